@@ -1,0 +1,8 @@
+"""Voice-disorder detection with reference-equal measures and leak-free evaluation."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# The public names are listed in __init__.pyi, and load on first use so that importing is quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,5 @@
+"""Recordings, decoding and checks on recording quality."""
+
+from voicepath.audio.recording import Recording
+
+__all__ = ["Recording"]

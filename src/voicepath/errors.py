@@ -1,0 +1,41 @@
+"""The errors and warnings that users see, and the checks on settings that raise them."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from numbers import Integral, Real
+
+
+class AudioError(ValueError):
+    """A recording cannot be read or measured. `cause` is the reason without the file's name."""
+
+    def __init__(self, cause: str, source: str | None = None) -> None:
+        super().__init__(f"{source}: {cause}" if source else cause)
+        self.cause = cause
+
+
+class ManifestError(ValueError):
+    """A manifest or corpus folder is missing, malformed or ambiguous."""
+
+
+class ModelFileError(ValueError):
+    """A saved model is damaged, too new, or no longer gives the answers that it was saved with."""
+
+
+class VoicepathWarning(UserWarning):
+    """Something that the user should know, although the work went on."""
+
+
+def check_choice(what: str, value: object, allowed: Collection[str]) -> None:
+    """Refuse a name that is not in `allowed`, and suggest the nearest one."""
+    if isinstance(value, str) and value in allowed:
+        return
+    nearest = get_close_matches(str(value), list(allowed), n=1, cutoff=0.4)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise ValueError(f"Unknown {what} {value!r}.{hint} Choose from: {', '.join(allowed)}.")
+
+
+def check_range(name: str, value: object, low: float, high: float, unit: str = "", *, whole: bool = False) -> None:
+    """Refuse a setting that is not a number from `low` to `high`."""
+    if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:  # type: ignore[arg-type]
+        kind = "a whole number" if whole else "a number"
+        raise ValueError(f"{name} must be {kind} from {low:g} to {high:g}{f' {unit}' if unit else ''}; got {value!r}.")
