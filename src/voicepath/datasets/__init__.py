@@ -1,0 +1,5 @@
+"""Manifests, splits by speaker, the public corpora and synthetic voices."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

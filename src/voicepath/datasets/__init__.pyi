@@ -1,0 +1,10 @@
+from .cohort import make_cohort as make_cohort
+from .download import fetch as fetch
+from .folders import load_folder as load_folder
+from .manifest import read_manifest as read_manifest
+from .matching import match_cohort as match_cohort
+from .splits import SpeakerKFold as SpeakerKFold
+from .svd import load_svd as load_svd
+from .synthesis import SyntheticVoice as SyntheticVoice
+from .synthesis import synthesize as synthesize
+from .voiced import load_voiced as load_voiced

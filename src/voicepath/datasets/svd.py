@@ -1,0 +1,107 @@
+"""The Saarbruecken Voice Database: the official archives, zipped or not, and flat exports."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from voicepath.audio import Recording
+from voicepath.audio.archives import list_files, list_members
+from voicepath.datasets.corpora import describe
+from voicepath.datasets.tables import read_table
+from voicepath.errors import ManifestError, VoicepathWarning, check_choice
+from voicepath.files import PathLike
+
+TASKS = ("phrase", "aiu", *(f"{vowel}_{pitch}" for vowel in "aiu" for pitch in ("n", "h", "l", "lhl")))
+_TABLES = ("overview.csv", "voice_data.csv")
+_COLUMNS = ("AufnahmeID", "AufnahmeTyp", "AufnahmeDatum", "SprecherID", "Geburtsdatum", "Geschlecht", "Pathologien")
+_AUDIO = re.compile(r"(\d+)-(phrase|[aiu]_(?:n|h|l|lhl))\.(?:nsp|wav|flac)", re.IGNORECASE)
+
+
+def is_svd(files: list[Path]) -> bool:
+    """Whether a folder's files include the database's table, in an archive or not."""
+    return any(path.name in _TABLES for path in _unzipped(files))
+
+
+def load_svd(
+    folder: PathLike, task: str | Sequence[str] = "a_n", *, labels: str = "health", table: PathLike | None = None
+) -> pd.DataFrame:
+    """The manifest of one task, with a row per visit and the person as `speaker`.
+
+    `task` is "phrase", a vowel such as "a_n", or "aiu" for the three vowels at normal pitch, joined. A list of tasks
+    adds a `task` column. `labels` is "health" (healthy or pathological), "diagnosis" (visits with at most one) or
+    "malignancy" (benign or malignant lesions only). `table` is the database's table of visits, for a flat export that
+    does not hold one. Visits that are known to be faulty are left out.
+    """
+    check_choice("label map", labels, ("health", "diagnosis", "malignancy"))
+    files = _unzipped(list_files(Path(folder).absolute()))
+    visits = _visits([Path(table)] if table else [path for path in files if path.name in _TABLES], folder)
+    audio = {(m[1], m[2].lower()): str(path) for path in reversed(files) if (m := _AUDIO.fullmatch(path.name))}
+    if unknown := sorted({visit for visit, _ in audio} - set(visits["visit"])):
+        message = f"{folder}: left out {len(unknown)} visits that the database's table lacks, such as {unknown[0]}."
+        warnings.warn(message, VoicepathWarning, stacklevel=2)
+    visits.insert(0, "label", _labels(visits, labels))
+    visits = visits.dropna(subset="label")
+    if isinstance(task, str):
+        return _rows(visits, audio, task, folder)
+    return pd.concat([_rows(visits, audio, name, folder).assign(task=name) for name in task], ignore_index=True)
+
+
+def _unzipped(files: list[Path]) -> list[Path]:
+    return [member for path in files for member in (list_members(path) if path.suffix.lower() == ".zip" else [path])]
+
+
+def _visits(tables: list[Path], folder: PathLike) -> pd.DataFrame:
+    if not tables:
+        raise ManifestError(f"{folder}: found no {' or '.join(_TABLES)}, which says who each visit is. Give table=.")
+    rows = pd.concat([read_table(path, lambda cell: cell == "AufnahmeID", "'AufnahmeID'") for path in tables])
+    if missing := [name for name in _COLUMNS if name not in rows]:
+        raise ManifestError(f"{tables[0]}: lacks the column {missing[0]!r}.")
+    # A visit with several diagnoses is listed in several archives.
+    diagnoses = rows.groupby("AufnahmeID")["Pathologien"].agg(
+        lambda cells: ", ".join(dict.fromkeys(name for cell in cells for name in cell.split(", ") if name)) or None
+    )
+    rows = rows.drop_duplicates("AufnahmeID").sort_values("AufnahmeID", key=lambda ids: ids.astype(int))
+    recorded, born = (pd.to_datetime(rows[name], format="ISO8601") for name in ("AufnahmeDatum", "Geburtsdatum"))
+    columns = {
+        "speaker": rows["SprecherID"],
+        "age": ((recorded - born).dt.days / 365.25).round(1),
+        "sex": rows["Geschlecht"].map({"w": "female", "m": "male"}),
+        "diagnosis": rows["AufnahmeID"].map(diagnoses),
+        "visit": rows["AufnahmeID"],
+        "healthy": rows["AufnahmeTyp"] == "n",
+    }
+    return pd.DataFrame({name: values.to_numpy() for name, values in columns.items()})
+
+
+def _labels(visits: pd.DataFrame, labels: str) -> list[str | None]:
+    lesions = describe("svd")["lesions"]
+
+    def label(healthy: bool, diagnoses: list[str]) -> str | None:
+        if labels == "health":
+            return "healthy" if healthy else "pathological"
+        if labels == "diagnosis":
+            return "healthy" if healthy else diagnoses[0] if len(diagnoses) == 1 else None
+        kind = next(
+            (kind for kind in ("malignant", "uncertain", "benign") if set(diagnoses) & set(lesions[kind])), None
+        )
+        return None if kind == "uncertain" else kind
+
+    return list(map(label, visits.pop("healthy"), visits["diagnosis"].fillna("").str.split(", ")))
+
+
+def _rows(visits: pd.DataFrame, audio: dict[tuple[str, str], str], task: str, folder: PathLike) -> pd.DataFrame:
+    check_choice("task", task, TASKS)
+    faulty = describe("svd")["faulty_visits"]
+    excluded = {str(visit) for visit in faulty["every_task"] + faulty.get(task, [])}
+    parts = ("a_n", "i_n", "u_n") if task == "aiu" else (task,)
+    found = [visit not in excluded and all((visit, part) in audio for part in parts) for visit in visits["visit"]]
+    if not any(found):
+        present = ", ".join(sorted({name for _, name in audio})) or "none"
+        raise ManifestError(f"{folder}: holds no labelled recordings of the task {task!r}. Tasks found: {present}.")
+    rows = visits[found].reset_index(drop=True)
+    paths = [[audio[visit, part] for part in parts] for visit in rows["visit"]]
+    rows.insert(0, "path", [Recording.join(*map(Recording, path)) if task == "aiu" else path[0] for path in paths])
+    return rows
