@@ -1,0 +1,60 @@
+"""Random changes that make more training audio. `models.Augmented` keeps them out of the test folds."""
+
+import zlib
+
+import numpy as np
+
+from voicepath.errors import check_range
+from voicepath.preprocessing.base import Step
+
+
+class RandomStep(Step):
+    """A step whose draw depends on the audio and `random_state` alone, so that it can be cached like any other."""
+
+    random_state: int
+
+    def generator(self, samples: np.ndarray) -> np.random.Generator:
+        return np.random.default_rng([self.random_state, zlib.crc32(samples[::97].tobytes())])
+
+
+class TimeShift(RandomStep):
+    """Delay the audio by up to `max_shift` seconds of silence. Wrapping it around would splice in a false break."""
+
+    def __init__(self, max_shift: float = 0.5, *, random_state: int = 0) -> None:
+        self.max_shift = max_shift
+        self.random_state = random_state
+
+    def validate(self) -> None:
+        check_range("max_shift", self.max_shift, 0, 10, "s")
+
+    def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+        shift = round(self.generator(samples).uniform(0, self.max_shift) * sample_rate)
+        return np.pad(samples, (shift, 0), constant_values=samples.mean())
+
+
+class Gain(RandomStep):
+    """Change the level by up to `max_db` either way."""
+
+    def __init__(self, max_db: float = 6.0, *, random_state: int = 0) -> None:
+        self.max_db = max_db
+        self.random_state = random_state
+
+    def validate(self) -> None:
+        check_range("max_db", self.max_db, 0, 40, "dB")
+
+    def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+        return samples * 10 ** (self.generator(samples).uniform(-self.max_db, self.max_db) / 20)
+
+
+class AddNoise(RandomStep):
+    """Add white noise at `snr_db`."""
+
+    def __init__(self, snr_db: float = 35.0, *, random_state: int = 0) -> None:
+        self.snr_db = snr_db
+        self.random_state = random_state
+
+    def validate(self) -> None:
+        check_range("snr_db", self.snr_db, -10, 100, "dB")
+
+    def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+        return samples + self.generator(samples).normal(0, samples.std() * 10 ** (-self.snr_db / 20), len(samples))

@@ -1,0 +1,106 @@
+"""The scikit-learn side of a preprocessing step."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags, TransformerTags
+
+from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings, with_recordings
+
+
+class AudioTransformer(BaseEstimator):
+    """A transformer of recordings that learns nothing, so that row i depends on recording i alone."""
+
+    version = 1
+    """Raise this when the result for given settings changes. It is part of the cache key."""
+
+    def validate(self) -> None:
+        """Refuse settings that cannot take effect."""
+
+    def fit(self, X: AudioInput, y: Any = None) -> Self:
+        """Check the settings. Nothing is learned."""
+        as_manifest(X)
+        self.validate()
+        return self
+
+    def transform(self, X: AudioInput) -> Any:
+        raise NotImplementedError
+
+    def fit_transform(self, X: AudioInput, y: Any = None) -> Any:
+        """The same as `transform`."""
+        return self.transform(X)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Accepted so that a Pipeline's `set_output` works. Tables are always pandas."""
+        if transform not in (None, "default", "pandas"):
+            raise ValueError(f"{type(self).__name__} gives pandas output only; got transform={transform!r}.")
+        return self
+
+    def identity(self) -> str:
+        """Text that differs whenever the result could: the class, its version and every setting."""
+
+        kind = type(self)
+        # A class in a notebook is edited and run again under one name, so its code is part of what it is.
+        own = [base for base in kind.__mro__ if not base.__module__.startswith(("voicepath.", "sklearn.", "builtins"))]
+        code = [_code(member.__code__) for base in own for member in vars(base).values() if hasattr(member, "__code__")]
+        settings = {name: _setting(value) for name, value in self.get_params(deep=False).items()}
+        return f"{kind.__module__}.{kind.__qualname__} {self.version} {joblib.hash((settings, code))}"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
+        tags.input_tags.two_d_array, tags.input_tags.one_d_array, tags.input_tags.string = False, True, True
+        return tags
+
+
+def _code(code: Any) -> str:
+    constants = [_code(item) if hasattr(item, "co_code") else item for item in code.co_consts]
+    return repr((code.co_code, code.co_names, constants))
+
+
+def _setting(value: Any) -> Any:
+    if isinstance(value, AudioTransformer):
+        return value.identity()
+    return repr(value) if isinstance(value, str | int | float | tuple) else value
+
+
+class Step(AudioTransformer):
+    """A change to audio. Subclasses write `apply`; `transform` returns lazy Recordings that carry the step."""
+
+    def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+        """The changed samples."""
+        raise NotImplementedError
+
+    def output_rate(self, sample_rate: int) -> int:
+        """The rate of what `apply` returns."""
+        return sample_rate
+
+    def transform(self, X: AudioInput) -> Any:
+        """Lazy Recordings: a list, or a Series or manifest like `X`, so that later steps still see the speakers."""
+        self.validate()
+        operation = _Applied(clone(self), self.identity())
+        recordings = [recording.then(operation) for recording in as_recordings(X)]
+        if isinstance(X, pd.DataFrame):
+            return with_recordings(X, recordings)
+        return with_recordings(X, recordings)["path"] if isinstance(X, pd.Series) else recordings
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The one column of audio."""
+        return np.array(["path"], dtype=object)
+
+
+@dataclass(frozen=True, repr=False)
+class _Applied:
+    step: Step
+    key: str
+
+    def __call__(self, samples: np.ndarray, sample_rate: int) -> tuple[np.ndarray, int]:
+        return np.asarray(self.step.apply(samples, sample_rate), dtype=np.float64), self.step.output_rate(sample_rate)
+
+    def __repr__(self) -> str:
+        return repr(self.step)

@@ -1,0 +1,108 @@
+"""Noise reduction. It also alters the noise that jitter, HNR and CPP measure, so no default uses it."""
+
+import numpy as np
+import pywt
+from scipy import fft
+
+from voicepath.audio.activity import find_pause
+from voicepath.audio.screening import FRAME_S
+from voicepath.audio.signals import TINY_POWER, blocks, frames
+from voicepath.errors import check_choice, check_range
+from voicepath.preprocessing.base import Step
+
+_MAD_OF_NORMAL = 0.6745
+
+
+def wiener(
+    samples: np.ndarray,
+    sample_rate: int,
+    *,
+    frame_length: float = 0.032,
+    smoothing: float = 0.96,
+    floor_db: float = -25.0,
+) -> np.ndarray:
+    """The spectral Wiener filter with a decision-directed prior SNR (Scalart and Filho 1996).
+
+    The noise spectrum is learned from the recording's pauses. With no pause, the samples come back unchanged.
+    """
+    if (pause := find_pause(samples, sample_rate)) is None:
+        return samples
+    step, offset = round(frame_length * sample_rate / 2), samples.mean()
+    window = np.sin(np.pi * (np.arange(2 * step) + 0.5) / (2 * step))  # its square sums to 1 at half overlap
+    noise = _noise_spectrum(samples, pause, round(FRAME_S * sample_rate), window)
+
+    padded = np.pad(samples, (step, 2 * step), constant_values=offset)
+    framed = frames(padded, 2 * step, step)
+    halves = np.zeros((len(framed) + 1, step))
+    previous_snr = np.zeros_like(noise)
+    for block in blocks(len(framed), 512):
+        spectra = fft.rfft((framed[block] - offset) * window)
+        for spectrum, posterior in zip(spectra, np.abs(spectra) ** 2 / noise, strict=True):
+            prior = smoothing * previous_snr + (1 - smoothing) * np.maximum(posterior - 1, 0)
+            gain = np.maximum(prior / (1 + prior), 10 ** (floor_db / 20))
+            spectrum *= gain
+            previous_snr = gain**2 * posterior
+        cleaned = fft.irfft(spectra) * window
+        halves[block] += cleaned[:, :step]
+        halves[block.start + 1 : block.stop + 1] += cleaned[:, step:]
+    halves += offset
+    return halves.ravel()[step : step + len(samples)]
+
+
+def _noise_spectrum(samples: np.ndarray, pause: np.ndarray, pause_frame: int, window: np.ndarray) -> np.ndarray:
+    span = -(-len(window) // pause_frame)
+    starts = pause[np.isin(pause + span - 1, pause)][:2000] * pause_frame
+    noise = frames(samples, len(window), 1)[starts]
+    power = np.abs(fft.rfft((noise - noise.mean()) * window)) ** 2
+    return np.convolve(power.mean(axis=0), np.full(3, 1 / 3), "same") + TINY_POWER
+
+
+def wavelet_denoise(samples: np.ndarray, *, wavelet: str = "db8", level: int = 4) -> np.ndarray:
+    """Soft-threshold each band of wavelet details by BayesShrink (Chang, Yu and Vetterli 2000).
+
+    The noise is taken to be white, and is measured in the finest band.
+    """
+    approximation, *details = pywt.wavedec(
+        samples, wavelet, level=min(level, pywt.dwt_max_level(len(samples), wavelet))
+    )
+    if not details:
+        return samples
+    noise = (np.median(np.abs(details[-1])) / _MAD_OF_NORMAL) ** 2
+    thresholds = [noise / np.sqrt(max(np.mean(band**2) - noise, TINY_POWER)) for band in details]
+    shrunk = [band - np.clip(band, -limit, limit) for band, limit in zip(details, thresholds, strict=True)]
+    return pywt.waverec([approximation, *shrunk], wavelet)[: len(samples)]
+
+
+class Wiener(Step):
+    """Spectral Wiener filtering, with the noise learned from pauses. A vowel with no pause is left as it is.
+
+    `frame_length` is in seconds, `smoothing` weighs the last frame in the prior SNR, and `floor_db` limits the cut.
+    """
+
+    def __init__(self, *, frame_length: float = 0.032, smoothing: float = 0.96, floor_db: float = -25.0) -> None:
+        self.frame_length = frame_length
+        self.smoothing = smoothing
+        self.floor_db = floor_db
+
+    def validate(self) -> None:
+        check_range("frame_length", self.frame_length, 0.005, 0.1, "s")
+        check_range("smoothing", self.smoothing, 0, 0.999)
+        check_range("floor_db", self.floor_db, -100, 0, "dB")
+
+    def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+        return wiener(samples, sample_rate, **self.get_params())
+
+
+class WaveletDenoise(Step):
+    """Wavelet shrinkage over at most `level` octaves."""
+
+    def __init__(self, wavelet: str = "db8", *, level: int = 4) -> None:
+        self.wavelet = wavelet
+        self.level = level
+
+    def validate(self) -> None:
+        check_choice("wavelet", self.wavelet, pywt.wavelist(kind="discrete"))
+        check_range("level", self.level, 1, 10, whole=True)
+
+    def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+        return wavelet_denoise(samples, **self.get_params())

@@ -1,0 +1,84 @@
+"""Resampling and linear filters."""
+
+import numpy as np
+from scipy import signal
+
+from voicepath.audio.decoding import MAX_RATE_HZ, MIN_RATE_HZ
+from voicepath.audio.signals import resample
+from voicepath.errors import AudioError, check_range
+from voicepath.preprocessing.base import Step
+
+
+def band_pass(
+    samples: np.ndarray, sample_rate: int, *, low: float | None, high: float | None, order: int = 4
+) -> np.ndarray:
+    """A Butterworth filter run forwards and backwards, so with zero phase and -6 dB at each edge in hertz."""
+    edges = [edge for edge in (low, high) if edge is not None]
+    if max(edges) >= sample_rate / 2:
+        raise AudioError(f"a filter edge of {max(edges):g} Hz needs a rate above {2 * max(edges):g} Hz")
+    kind = "lowpass" if low is None else "highpass" if high is None else "bandpass"
+    sections = signal.butter(order, np.squeeze(edges), kind, fs=sample_rate, output="sos")
+    return signal.sosfiltfilt(sections, samples, padlen=min(len(samples) - 1, round(3 * sample_rate / min(edges))))
+
+
+def pre_emphasize(samples: np.ndarray, coefficient: float = 0.97) -> np.ndarray:
+    """y[n] = x[n] - coefficient x[n - 1], which lifts the spectrum by 6 dB an octave."""
+    emphasized = np.empty_like(samples)
+    emphasized[:1] = samples[:1]
+    np.multiply(samples[:-1], -coefficient, out=emphasized[1:])
+    emphasized[1:] += samples[1:]
+    return emphasized
+
+
+class Resample(Step):
+    """Bring audio to `sample_rate` Hz."""
+
+    def __init__(self, sample_rate: int = 16000) -> None:
+        self.sample_rate = sample_rate
+
+    def validate(self) -> None:
+        check_range("sample_rate", self.sample_rate, MIN_RATE_HZ, MAX_RATE_HZ, "Hz", whole=True)
+
+    def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+        if sample_rate == self.sample_rate or len(samples) == 0:
+            return samples
+        offset = samples.mean()  # left in, a DC offset would ring at both ends
+        samples -= offset
+        return resample(samples, sample_rate, self.sample_rate) + offset
+
+    def output_rate(self, sample_rate: int) -> int:
+        return self.sample_rate
+
+
+class BandPass(Step):
+    """Keep `low` to `high` Hz, with zero phase. None leaves an edge open."""
+
+    def __init__(self, low: float | None = 50.0, high: float | None = None, *, order: int = 4) -> None:
+        self.low = low
+        self.high = high
+        self.order = order
+
+    def validate(self) -> None:
+        if self.low is None and self.high is None:
+            raise ValueError("BandPass needs low, high or both.")
+        if self.low is not None:
+            check_range("low", self.low, 1, MAX_RATE_HZ / 2, "Hz")
+        if self.high is not None:
+            check_range("high", self.high, (self.low or 0) + 1, MAX_RATE_HZ / 2, "Hz")
+        check_range("order", self.order, 1, 16, whole=True)
+
+    def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+        return band_pass(samples, sample_rate, low=self.low, high=self.high, order=self.order)
+
+
+class PreEmphasis(Step):
+    """Lift high frequencies by a first difference."""
+
+    def __init__(self, coefficient: float = 0.97) -> None:
+        self.coefficient = coefficient
+
+    def validate(self) -> None:
+        check_range("coefficient", self.coefficient, 0, 1)
+
+    def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+        return pre_emphasize(samples, self.coefficient)
