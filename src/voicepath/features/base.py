@@ -1,0 +1,112 @@
+"""What a feature family is."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import metadata
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from voicepath.audio.decoding import MAX_RATE_HZ
+from voicepath.audio.inputs import AudioInput
+from voicepath.errors import check_range
+from voicepath.features.analysis import Analysis
+from voicepath.features.extraction import extract, warn_of_problems
+from voicepath.features.scope import Extraction
+from voicepath.preprocessing.base import AudioTransformer
+
+_ENGINES = ("numpy", "scipy", "numba", "librosa", "soxr", "soundfile", "av", "wfdb", "praat-parselmouth", "pywavelets")
+
+
+class Feature(NamedTuple):
+    """One column: its name less the family's prefix, and its entry in the feature dictionary."""
+
+    name: str
+    unit: str = ""
+    meaning: str = ""
+    source: str = ""
+    checked_against: str = ""
+
+
+class TableTransformer(AudioTransformer):
+    """A transformer from recordings to a table."""
+
+    def extract(self, X: AudioInput) -> Extraction:
+        """The table, with the reason for each row's NaNs, and no warning."""
+        raise NotImplementedError
+
+    def transform(self, X: AudioInput) -> pd.DataFrame:
+        """The table, with the index and order of `X`. Whatever could not be measured is NaN, and is warned of once."""
+        table, problems = self.extract(X)
+        warn_of_problems(X, problems)
+        return table
+
+
+class Family(TableTransformer):
+    """A group of features. A subclass sets `name`, and writes `features` and `measure`."""
+
+    name: ClassVar[str]
+    engines: ClassVar[tuple[str, ...]] = ()
+    """Packages, besides the usual ones, whose version belongs in the cache key."""
+
+    def features(self) -> Sequence[Feature]:
+        """The columns, which depend on the settings alone."""
+        raise NotImplementedError
+
+    def measure(self, analysis: Analysis) -> Mapping[str, Any] | np.ndarray:
+        """The values by name, or in order. Leave out what cannot be measured, and say why with `analysis.note`."""
+        raise NotImplementedError
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns."""
+        self.validate()
+        return np.array([f"{self.name}_{feature.name}" for feature in self.features()], dtype=object)
+
+    def extract(self, X: AudioInput) -> Extraction:
+        self.validate()
+        return extract([self], X)
+
+    def identity(self) -> str:
+        return f"{super().identity()} {_versions(_ENGINES + self.engines)}"
+
+    def values(self, analysis: Analysis) -> np.ndarray:
+        """The row of one recording."""
+        measured = self.measure(analysis)
+        if isinstance(measured, Mapping):
+            measured = np.array([measured.get(feature.name, np.nan) for feature in self.features()])
+        values = np.where(np.isfinite(measured), measured, np.nan)
+        if np.isnan(values).any() and not analysis.notes:
+            analysis.note(f"too little signal for some {self.name} features")
+        return values
+
+    def tabulate(self, rows: list[np.ndarray | None]) -> pd.DataFrame:
+        """The table of many recordings. A row that is None could not be measured."""
+        names = self.get_feature_names_out()
+        table = np.full((len(rows), len(names)), np.nan)
+        for position, row in enumerate(rows):
+            if row is not None:
+                table[position] = row
+        return pd.DataFrame(table, columns=names, copy=False)
+
+
+class SequenceFamily(Family):
+    """A family whose `measure` returns an array of frames, which travels whole in one object column."""
+
+    def values(self, analysis: Analysis) -> np.ndarray:
+        return np.ascontiguousarray(self.measure(analysis), dtype=np.float32)
+
+    def tabulate(self, rows: list[np.ndarray | None]) -> pd.DataFrame:
+        cells = np.fromiter((np.nan if row is None else row for row in rows), dtype=object, count=len(rows))
+        return pd.DataFrame({self.get_feature_names_out()[0]: cells})
+
+
+def check_analysis_rate(sample_rate: int | None) -> None:
+    """Refuse an analysis rate that is neither None, for the recording's own, nor a usable one."""
+    if sample_rate is not None:
+        check_range("sample_rate", sample_rate, 8000, MAX_RATE_HZ, "Hz", whole=True)
+
+
+@cache
+def _versions(packages: tuple[str, ...]) -> str:
+    return ",".join(metadata.version(package) for package in packages)

@@ -1,0 +1,42 @@
+"""The adapter for openSMILE, which is imported only in the child process and only when it is used."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from voicepath.features.engines import child
+
+_LARGEST_SAMPLE = 32767 / 32768
+
+
+@cache
+def names(feature_set: str) -> tuple[str, ...]:
+    """openSMILE's own names for the functionals of "ComParE_2016" or "eGeMAPSv02"."""
+    return child.call("openSMILE", f"{__name__}:_names", np.empty(0), feature_set)
+
+
+def functionals(samples: np.ndarray, sample_rate: int, feature_set: str) -> np.ndarray:
+    """The functionals of a signal. One that exceeds full scale is scaled down to fit."""
+    return child.call("openSMILE", f"{__name__}:_functionals", samples, sample_rate, feature_set)
+
+
+# The rest runs in the child process.
+
+
+@cache
+def _smile(feature_set: str) -> Any:
+    import opensmile
+
+    return opensmile.Smile(opensmile.FeatureSet[feature_set], opensmile.FeatureLevel.Functionals)
+
+
+def _names(_: child.Incoming, feature_set: str) -> tuple[str, ...]:
+    return tuple(_smile(feature_set).feature_names)
+
+
+def _functionals(incoming: child.Incoming, sample_rate: int, feature_set: str) -> np.ndarray:
+    samples = incoming.read_into(np.empty(incoming.count)).astype(np.float32)
+    # openSMILE casts to 16 bits without clipping, so +1.0 would become -32768.
+    samples /= max(1.0, samples.max(), -samples.min())
+    return _smile(feature_set)(np.minimum(samples, _LARGEST_SAMPLE), sample_rate).ravel()

@@ -1,0 +1,61 @@
+"""Several families over the same recordings, in one pass."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from voicepath.audio.inputs import AudioInput, as_manifest
+from voicepath.features.base import Family, TableTransformer
+from voicepath.features.catalog import STANDARD, make_family
+from voicepath.features.extraction import extract
+from voicepath.features.scope import Extraction
+from voicepath.files import PathLike
+from voicepath.preprocessing import Step
+
+
+class FeatureExtractor(TableTransformer):
+    """Decode and preprocess each recording once, and share its analyses among the families.
+
+    `features` are families or their names; the default is acoustic, cepstral and cpp. `preprocess` steps run first, in
+    order. `n_jobs` is as in joblib. `memory` is a folder in which to keep measurements between runs.
+    """
+
+    def __init__(
+        self,
+        features: Sequence[Family | str] = STANDARD,
+        *,
+        preprocess: Sequence[Step] = (),
+        n_jobs: int | None = None,
+        memory: PathLike | None = None,
+    ) -> None:
+        self.features = features
+        self.preprocess = preprocess
+        self.n_jobs = n_jobs
+        self.memory = memory
+
+    def families(self) -> list[Family]:
+        """The families, with names resolved."""
+        if isinstance(self.features, str | Family) or len(self.features) == 0:
+            raise ValueError(f"features must be a list of one or more families; got {self.features!r}.")
+        return [make_family(family) for family in self.features]
+
+    def validate(self) -> None:
+        for step in self.preprocess or ():
+            if not isinstance(step, Step):
+                raise ValueError(f"preprocess must be a list of steps such as TrimSilence(); it holds {step!r}.")
+            step.validate()
+        if repeated := [name for name, count in Counter(self.get_feature_names_out()).items() if count > 1]:
+            raise ValueError(f"Two families both make the column {repeated[0]!r}. Use each family once.")
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns."""
+        return np.concatenate([family.get_feature_names_out() for family in self.families()])
+
+    def extract(self, X: AudioInput) -> Extraction:
+        self.validate()
+        manifest = as_manifest(X)
+        for step in self.preprocess or ():
+            manifest = step.transform(manifest)
+        return extract(self.families(), manifest, n_jobs=self.n_jobs, memory=self.memory)

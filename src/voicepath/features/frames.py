@@ -1,0 +1,103 @@
+"""Frame-level output, for plots and for models that read sequences."""
+
+import numpy as np
+import pandas as pd
+
+from voicepath.audio import Recording
+from voicepath.audio.inputs import as_recordings
+from voicepath.errors import check_choice, check_range
+from voicepath.features.analysis import NO_PITCH, Analysis, check_frames
+from voicepath.features.base import Feature, SequenceFamily, check_analysis_rate
+from voicepath.features.cpp import CPP
+from voicepath.features.dsp.spectra import cepstral_coefficients, filterbank, log_power, with_deltas
+from voicepath.features.engines.praat import PitchSettings
+from voicepath.files import PathLike
+
+_KINDS = {
+    "spectrum": "Power spectrum in dB",
+    "filterbank": "Mel band levels in dB",
+    "mfcc": "MFCC",
+    "f0": "F0 in Hz, NaN where unvoiced",
+    "cpp": "Smoothed cepstral peak prominence in dB",
+}
+
+
+class Frames(SequenceFamily):
+    """A "spectrum", "filterbank", "mfcc", "f0" or "cpp" track, as an array of shape (frames, values) per recording.
+
+    Frame i is centred at `frame_length / 2 + i * frame_step` seconds, for every kind. `deltas` appends first and second
+    deltas. `n_bands` (40) sizes the filterbank, and `n_coefficients` (13) the MFCC. `sample_rate` is the analysis rate
+    (None for the recording's own). `track` gives one recording as a table with times.
+    """
+
+    name = "frames"
+
+    def __init__(
+        self,
+        kind: str = "mfcc",
+        *,
+        deltas: bool = False,
+        n_coefficients: int | None = None,
+        n_bands: int | None = None,
+        frame_length: float = 0.025,
+        frame_step: float = 0.01,
+        sample_rate: int | None = 16000,
+    ) -> None:
+        self.kind = kind
+        self.deltas = deltas
+        self.n_coefficients = n_coefficients
+        self.n_bands = n_bands
+        self.frame_length = frame_length
+        self.frame_step = frame_step
+        self.sample_rate = sample_rate
+
+    def validate(self) -> None:
+        check_choice("kind of frame", self.kind, _KINDS)
+        check_frames(self.frame_length, self.frame_step)
+        check_analysis_rate(self.sample_rate)
+        for setting, kinds in (("n_bands", ("filterbank", "mfcc")), ("n_coefficients", ("mfcc",))):
+            if getattr(self, setting) is not None:
+                check_range(
+                    setting, getattr(self, setting), 1, 256 if setting == "n_bands" else self._bands(), whole=True
+                )
+                if self.kind not in kinds:
+                    raise ValueError(f"{setting} has no effect on {self.kind!r} frames.")
+        if self.sample_rate and self.kind in ("filterbank", "mfcc"):
+            filterbank(self.sample_rate, round(self.frame_length * self.sample_rate), self._bands())
+
+    def features(self) -> list[Feature]:
+        reference = "Praat" if self.kind in ("f0", "cpp") else "librosa"
+        return [Feature(self.kind, "", f"{_KINDS[self.kind]}, frame by frame", "usual definition", reference)]
+
+    def measure(self, analysis: Analysis) -> np.ndarray:
+        spectrogram = analysis.spectrogram(self.sample_rate, self.frame_length, self.frame_step)
+        if self.kind == "f0":
+            series = analysis.pitch(PitchSettings()).at(spectrogram.times)[:, None]
+            if np.isnan(series).all():
+                analysis.note(NO_PITCH)
+        elif self.kind == "cpp":
+            prominence = CPP().track(analysis)
+            series = np.interp(spectrogram.times, prominence.times, prominence.cpps)[:, None]
+        elif self.kind == "spectrum":
+            series = log_power(spectrogram.power)
+        else:
+            series = spectrogram.bands_db(self._bands())
+        if self.kind == "mfcc":
+            series = cepstral_coefficients(series, self.n_coefficients or 13)
+        return with_deltas(series) if self.deltas else series
+
+    def track(self, recording: Recording | PathLike) -> pd.DataFrame:
+        """One recording's frames, indexed by time in seconds. A spectrum's columns are its frequencies in hertz."""
+        self.validate()
+        analysis = Analysis(as_recordings([recording])[0])
+        values = self.measure(analysis)
+        spectrogram = analysis.spectrogram(self.sample_rate, self.frame_length, self.frame_step)
+        width = values.shape[1] // (3 if self.deltas else 1)
+        usual = {"spectrum": list(spectrogram.frequencies), "f0": ["f0_hz"], "cpp": ["cpps_db"]}
+        columns = usual.get(self.kind, [f"{self.kind}{n}" for n in range(width)])
+        if self.deltas:
+            columns = [f"{name}{order}" for order in ("", "_delta", "_delta2") for name in columns]
+        return pd.DataFrame(values, index=pd.Index(spectrogram.times, name="time_s"), columns=columns)
+
+    def _bands(self) -> int:
+        return self.n_bands or 40

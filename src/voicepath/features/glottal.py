@@ -1,0 +1,120 @@
+"""The glottal source: polarity, closure instants, flow, and the shape of its pulses."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from voicepath.audio import Recording
+from voicepath.audio.inputs import as_recordings
+from voicepath.audio.signals import blocks
+from voicepath.errors import check_choice
+from voicepath.features.analysis import NO_PITCH, Analysis, pitch_settings
+from voicepath.features.base import Family, Feature
+from voicepath.features.dsp.closures import RATE_HZ, Excitation, find_excitation
+from voicepath.features.dsp.cycles import MEASURES, cycle_measures
+from voicepath.features.dsp.inverse_filtering import iaif, integrate, qcp
+from voicepath.features.dsp.summaries import WORDS, summarize
+from voicepath.features.engines.praat import PitchSettings
+from voicepath.files import PathLike
+
+METHODS = ("qcp", "iaif")
+MIN_CYCLES = 5
+_STATISTICS = ("mean", "median", "sd")
+_MEANINGS = {  # name: the unit, the meaning, the source
+    "naq": ("", "the normalised amplitude quotient: flow amplitude / (steepest fall x period)", "Alku et al. 2002"),
+    "qoq": ("", "the share of the period with flow above half its amplitude", "usual definition"),
+    "oq": ("", "the share of the period with flow above a tenth of its amplitude", "usual definition"),
+    "clq": ("", "the share of the period from peak flow down to that tenth", "usual definition"),
+    "sq": ("", "the opening time over the closing time, at that tenth", "usual definition"),
+    "h1h2": ("dB", "the first harmonic of the flow (not its derivative) over the second", "usual definition"),
+    "hrf": (
+        "dB",
+        "the summed amplitude of the flow's higher harmonics, to 3.4 kHz, over the first",
+        "usual definition",
+    ),
+    "psp": ("", "the parabolic spectral parameter: 1 for constant flow, less for short pulses", "Alku et al. 1997"),
+    "mdq": ("", "the maxima dispersion quotient: 0 for an abrupt closure", "Kane and Gobl 2013"),
+}
+
+
+class GlottalFlow(NamedTuple):
+    """The flow and its derivative in arbitrary units at `sample_rate`, the closures in seconds, and the polarity."""
+
+    flow: np.ndarray
+    derivative: np.ndarray
+    sample_rate: int
+    closures: np.ndarray
+    polarity: int
+
+
+def detect_polarity(recording: Recording | PathLike) -> int:
+    """+1 if the recording has the polarity of the pressure at the lips, and -1 if it is inverted."""
+    return _excitation(Analysis(as_recordings([recording])[0]), PitchSettings()).polarity
+
+
+def glottal_closures(
+    recording: Recording | PathLike, *, pitch_floor: float = 75, pitch_ceiling: float = 600
+) -> np.ndarray:
+    """The glottal closure instants in seconds, as they reach the microphone. Empty if there is no pitch."""
+    settings = pitch_settings(pitch_floor, pitch_ceiling)
+    return _excitation(Analysis(as_recordings([recording])[0]), settings).closures / RATE_HZ
+
+
+def glottal_flow(
+    recording: Recording | PathLike, method: str = "qcp", *, pitch_floor: float = 75, pitch_ceiling: float = 600
+) -> GlottalFlow:
+    """Estimate the glottal flow by "qcp" or "iaif". It has a meaning only where there are closures."""
+    check_choice("method", method, METHODS)
+    excitation = _excitation(Analysis(as_recordings([recording])[0]), pitch_settings(pitch_floor, pitch_ceiling))
+    derivative = _derivative(excitation, method)
+    return GlottalFlow(integrate(derivative), derivative, RATE_HZ, excitation.closures / RATE_HZ, excitation.polarity)
+
+
+class Glottal(Family):
+    """The shape of the glottal pulse, over the cycles of a vowel or of the voiced parts of speech.
+
+    `method` is "qcp" or "iaif", and the pitch range is in hertz. Polarity does not matter; a recorder that distorts the
+    phase of low frequencies does, so compare recordings from one set-up.
+    """
+
+    name = "glottal"
+
+    def __init__(self, method: str = "qcp", *, pitch_floor: float = 75.0, pitch_ceiling: float = 600.0) -> None:
+        self.method = method
+        self.pitch_floor = pitch_floor
+        self.pitch_ceiling = pitch_ceiling
+
+    def validate(self) -> None:
+        check_choice("method", self.method, METHODS)
+        pitch_settings(self.pitch_floor, self.pitch_ceiling)
+
+    def features(self) -> list[Feature]:
+        return [
+            Feature(f"{name}_{stat}{'_db' if unit else ''}", unit, f"{WORDS[stat]} of {meaning}", source, "known flow")
+            for name in MEASURES
+            for unit, meaning, source in [_MEANINGS[name]]
+            for stat in _STATISTICS
+        ]
+
+    def measure(self, analysis: Analysis) -> np.ndarray | dict[str, float]:
+        settings = PitchSettings(self.pitch_floor, self.pitch_ceiling)
+        excitation = analysis.shared(_excitation, settings)
+        starts, stops = excitation.closures[:-1], excitation.closures[1:]
+        expected = RATE_HZ / analysis.pitch(settings).at((starts + stops) / 2 / RATE_HZ)
+        whole = (np.abs((stops - starts) / expected - 1) < 0.25) & (stops + expected < len(excitation.speech))
+        if whole.sum() < MIN_CYCLES:
+            analysis.note("too few glottal cycles" if len(excitation.closures) else NO_PITCH)
+            return {}
+        derivative, starts, stops = _derivative(excitation, self.method), starts[whole], stops[whole]
+        residual = np.diff(derivative, prepend=0)
+        with np.errstate(divide="ignore", invalid="ignore"):  # a cycle with no pulse gives NaN, and is left out
+            parts = [cycle_measures(derivative, residual, starts[b], stops[b]) for b in blocks(len(starts), 2048)]
+        return np.array([summarize(column, statistic) for column in np.vstack(parts).T for statistic in _STATISTICS])
+
+
+def _excitation(analysis: Analysis, settings: PitchSettings) -> Excitation:
+    return find_excitation(analysis.at_rate(RATE_HZ)[0], analysis.pitch(settings))
+
+
+def _derivative(excitation: Excitation, method: str) -> np.ndarray:
+    return qcp(excitation.speech, excitation.closures) if method == "qcp" else iaif(excitation.speech)

@@ -1,0 +1,71 @@
+"""Noise in the voice, and tremor."""
+
+import numpy as np
+
+from voicepath.audio.signals import blocks, runs
+from voicepath.features.analysis import NO_PITCH, Analysis, pitch_settings
+from voicepath.features.base import Family, Feature
+from voicepath.features.dsp.noise import MIN_TREMOR_S, gne, normalized_noise_energy, tremor
+from voicepath.features.dsp.sampling import windowed
+from voicepath.features.dsp.summaries import summarize
+from voicepath.features.engines.praat import Pitch, PitchSettings
+
+_RATE_HZ = 8000
+_AMPLITUDE_WINDOW_S = 0.04
+_KNOWN = "synthetic voices with known truth"
+
+
+class Noise(Family):
+    """GNE, normalised noise energy, and the tremor of F0 and amplitude in the longest voiced stretch.
+
+    The pitch range is in hertz.
+    """
+
+    name = "noise"
+
+    def __init__(self, *, pitch_floor: float = 75.0, pitch_ceiling: float = 600.0) -> None:
+        self.pitch_floor = pitch_floor
+        self.pitch_ceiling = pitch_ceiling
+
+    def validate(self) -> None:
+        pitch_settings(self.pitch_floor, self.pitch_ceiling)
+
+    def features(self) -> list[Feature]:
+        return [
+            Feature("gne", "", "Glottal-to-noise excitation ratio, 0 to 1", "Michaelis et al. 1997", "Praat"),
+            Feature(
+                "nne_db", "dB", "Noise between harmonics over all energy, 60-3,400 Hz", "Kasuya et al. 1986", _KNOWN
+            ),
+            Feature(
+                "f0_tremor_depth_pct", "%", "Peak deviation of the strongest 2-15 Hz wave in F0", "voicepath", _KNOWN
+            ),
+            Feature("f0_tremor_rate_hz", "Hz", "Rate of that wave", "voicepath", _KNOWN),
+            Feature("amplitude_tremor_depth_pct", "%", "The same deviation in RMS amplitude", "voicepath", _KNOWN),
+            Feature("amplitude_tremor_rate_hz", "Hz", "Rate of that wave", "voicepath", _KNOWN),
+        ]
+
+    def measure(self, analysis: Analysis) -> dict[str, float]:
+        values = {"gne": gne(analysis.samples, analysis.sample_rate)}
+        pitch = analysis.pitch(PitchSettings(self.pitch_floor, self.pitch_ceiling))
+        if np.isnan(pitch.f0).all():
+            analysis.note(NO_PITCH)
+            return values
+        values["nne_db"] = summarize(normalized_noise_energy(*analysis.at_rate(_RATE_HZ), *pitch))
+        return values | _tremors(analysis, pitch)
+
+
+def _tremors(analysis: Analysis, pitch: Pitch) -> dict[str, float]:
+    longest = slice(*max(runs(np.isfinite(pitch.f0)), key=lambda run: run[1] - run[0]))
+    times = pitch.times[longest]
+    if times[-1] - times[0] < MIN_TREMOR_S:
+        analysis.note(f"no voiced stretch of {MIN_TREMOR_S} s to measure tremor in")
+        return {}
+    samples, rate = analysis.at_rate(_RATE_HZ)
+    window = np.sqrt(np.hanning(round(_AMPLITUDE_WINDOW_S * rate)))
+    starts = np.round(times * rate - len(window) / 2).astype(np.int64)
+    parts = (windowed(samples, starts[block], window, len(window), True) for block in blocks(len(starts), 1024))
+    amplitude = np.concatenate([np.linalg.norm(part, axis=1) for part in parts])
+    values = {}
+    for name, contour in (("f0", pitch.f0[longest]), ("amplitude", amplitude)):
+        values[f"{name}_tremor_depth_pct"], values[f"{name}_tremor_rate_hz"] = tremor(contour, times[1] - times[0])
+    return values

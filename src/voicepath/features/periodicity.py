@@ -1,0 +1,83 @@
+"""How periodic each part of the spectrum is, and the levels of the first harmonics."""
+
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from scipy import fft
+
+from voicepath.audio.signals import blocks, decibels
+from voicepath.features.analysis import NO_PITCH, Analysis, pitch_settings
+from voicepath.features.base import Family, Feature
+from voicepath.features.dsp.spectra import hann, power_spectra
+from voicepath.features.dsp.summaries import WORDS, summarize
+from voicepath.features.engines.praat import PitchSettings
+
+EDGES_HZ = (50, 400, 800, 1300, 2000, 2800, 3800)
+N_HARMONICS = 8
+_RATE_HZ, _PERIODS = 8000, 4
+_STATISTICS = ("mean", "sd", "p10", "p90")
+
+
+class Periodicity(Family):
+    """Over voiced frames: the harmonics-to-noise ratio in six bands to 3.8 kHz, and the levels of eight harmonics.
+
+    Breath noise takes over the high bands first, which one HNR for the whole spectrum hides. The pitch range is in hertz.
+    """
+
+    name = "periodicity"
+
+    def __init__(self, *, pitch_floor: float = 75.0, pitch_ceiling: float = 600.0) -> None:
+        self.pitch_floor = pitch_floor
+        self.pitch_ceiling = pitch_ceiling
+
+    def validate(self) -> None:
+        pitch_settings(self.pitch_floor, self.pitch_ceiling)
+
+    def features(self) -> list[Feature]:
+        return _features()
+
+    def measure(self, analysis: Analysis) -> np.ndarray | dict[str, float]:
+        pitch = analysis.pitch(PitchSettings(self.pitch_floor, self.pitch_ceiling))
+        voiced = np.isfinite(pitch.f0)
+        if not voiced.any():
+            analysis.note(NO_PITCH)
+            return {}
+        samples, length = analysis.at_rate(_RATE_HZ)[0], round(_PERIODS * _RATE_HZ / self.pitch_floor)
+        starts, f0 = np.round(pitch.times[voiced] * _RATE_HZ - length / 2).astype(np.int64), pitch.f0[voiced]
+        tracks = np.vstack([_tracks(samples, starts[block], length, f0[block]) for block in blocks(len(f0), 1024)])
+        return np.array([summarize(track, statistic) for track in tracks.T for statistic in _STATISTICS])
+
+
+def _tracks(samples: np.ndarray, starts: np.ndarray, length: int, f0: np.ndarray) -> np.ndarray:
+    size = fft.next_fast_len(2 * length, real=True)
+    power, frequency = (
+        power_spectra(samples, starts, length, size) + np.float32(1e-30),
+        fft.rfftfreq(size, 1 / _RATE_HZ),
+    )
+    # A band's autocorrelation at one period, divided by the window's own (Boersma 1993).
+    edges = np.searchsorted(frequency, EDGES_HZ)
+    comb = np.cos(np.float32(2 * np.pi) * np.outer(1 / f0, frequency).astype(np.float32))
+    correlation = np.add.reduceat(power * comb, edges, axis=1)[:, :-1] / np.add.reduceat(power, edges, axis=1)[:, :-1]
+    taper = np.correlate(hann(length), hann(length), "full")[length - 1 :]
+    r = np.clip(correlation / np.interp(_RATE_HZ / f0, np.arange(length), taper / taper[0])[:, None], 0.03, 0.999)
+
+    centres = np.round(np.outer(f0, np.arange(1, N_HARMONICS + 1)) * size / _RATE_HZ).astype(int)
+    nearby = [np.take_along_axis(power, np.minimum(centres + shift, size // 2), axis=1) for shift in range(-2, 3)]
+    levels = decibels(np.max(nearby, axis=0) / power.sum(axis=1, keepdims=True))
+    return np.hstack([decibels(r / (1 - r)), np.where(centres < edges[-1], levels, np.nan)])
+
+
+@cache
+def _features() -> list[Feature]:
+    tracks = {
+        f"hnr_{low}_{high}": f"the harmonics-to-noise ratio in {low}-{high} Hz" for low, high in pairwise(EDGES_HZ)
+    }
+    tracks |= {f"h{n}": f"the peak of harmonic {n} over the frame's power" for n in range(1, N_HARMONICS + 1)}
+    return [
+        Feature(
+            f"{name}_{statistic}_db", "dB", f"{WORDS[statistic]} of {meaning}", "voicepath", "signals with known truth"
+        )
+        for name, meaning in tracks.items()
+        for statistic in _STATISTICS
+    ]

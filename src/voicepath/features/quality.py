@@ -1,0 +1,64 @@
+"""The quality of each recording, as a table and as reasons. No model sees these unless it is asked to."""
+
+import numpy as np
+import pandas as pd
+
+from voicepath.audio.activity import find_sounds, snr
+from voicepath.audio.inputs import AudioInput, describe_rows
+from voicepath.audio.quality import clipped_share
+from voicepath.audio.signals import decibels
+from voicepath.features.analysis import Analysis
+from voicepath.features.base import Family, Feature
+
+MAX_CLIPPED_PCT = 0.5
+MIN_SOUND_S = 0.3
+MAX_SILENCE_PCT = 80.0
+MIN_SNR_DB = 15.0
+TELEPHONE_LIMIT_HZ = 5000.0
+
+
+class Quality(Family):
+    """Rate, length, level, clipping, silence, SNR and true bandwidth. Faults of the recording become its reasons."""
+
+    name = "quality"
+
+    def features(self) -> list[Feature]:
+        known = ("voicepath", "signals with known truth")
+        return [
+            Feature("sample_rate_hz", "Hz", "The rate at which the audio is stored", *known),
+            Feature("duration_s", "s", "Length", *known),
+            Feature("level_db", "dB", "RMS level re full scale", *known),
+            Feature("clipped_pct", "%", "Share of samples in flat tops at the highest or lowest value", *known),
+            Feature("silence_pct", "%", "Share of the length that is silence or background", *known),
+            Feature("snr_db", "dB", "Sound over the noise in pauses; NaN with no pause, which is no fault", *known),
+            Feature("bandwidth_hz", "Hz", "Highest frequency within 60 dB of the smoothed spectrum's peak", *known),
+        ]
+
+    def measure(self, analysis: Analysis) -> dict[str, float]:
+        samples, rate = analysis.samples, analysis.sample_rate
+        sound = float(np.diff(find_sounds(samples, rate, min_pause=0.1)).sum()) or analysis.duration
+        silence, clipped = 100 * (1 - sound / analysis.duration), 100 * clipped_share(samples)
+        ratio, bandwidth = snr(samples, rate), analysis.bandwidth()
+        faults = {
+            "clipped": clipped > MAX_CLIPPED_PCT,
+            f"under {MIN_SOUND_S} s of sound": sound < MIN_SOUND_S,
+            "mostly silence": silence > MAX_SILENCE_PCT,
+            f"noisy: SNR under {MIN_SNR_DB:g} dB": ratio < MIN_SNR_DB,
+            "narrow bandwidth for its rate, like telephone audio": bandwidth < min(TELEPHONE_LIMIT_HZ, 0.3 * rate),
+        }
+        analysis.note("; ".join(fault for fault, present in faults.items() if present))
+        return {
+            "sample_rate_hz": rate,
+            "duration_s": analysis.duration,
+            "level_db": float(decibels(samples @ samples / len(samples))),
+            "clipped_pct": clipped,
+            "silence_pct": silence,
+            "snr_db": ratio,
+            "bandwidth_hz": bandwidth,
+        }
+
+
+def recording_quality(X: AudioInput) -> pd.DataFrame:
+    """One row per recording: its path, the `Quality` measures, and `problem`, which is empty when there is none."""
+    table, problems = Quality().extract(X)
+    return pd.concat([describe_rows(X), table, problems], axis=1)

@@ -1,0 +1,99 @@
+"""Features of the variational modes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from voicepath.audio.activity import mean_spectrum
+from voicepath.errors import check_range
+from voicepath.features.analysis import Analysis, check_frames
+from voicepath.features.base import Family, Feature, SequenceFamily
+from voicepath.features.dsp.complexity import entropy
+from voicepath.features.dsp.decomposition import Modes, variational_modes
+from voicepath.features.dsp.spectra import filterbank, frame_starts, log_power, power_spectra
+
+_BLOCK_S = 5.0  # one decomposition of a long recording would be slow, and its modes would mean little
+_ENTROPY_FRAME_S = 0.064
+_SOURCE = "Dragomiretskiy and Zosso 2014"
+
+
+class VMD(Family):
+    """The centre frequency, energy share and spectral entropy of each mode, from low to high.
+
+    `alpha` narrows the modes, and `sample_rate` is the analysis rate. Recordings are decomposed in blocks of about 5 s.
+    """
+
+    name = "vmd"
+
+    def __init__(self, n_modes: int = 5, *, alpha: float = 2000.0, sample_rate: int = 8000) -> None:
+        self.n_modes = n_modes
+        self.alpha = alpha
+        self.sample_rate = sample_rate
+
+    def validate(self) -> None:
+        check_range("n_modes", self.n_modes, 1, 16, whole=True)
+        check_range("alpha", self.alpha, 1, 1e6)
+        check_range("sample_rate", self.sample_rate, 8000, 50000, "Hz", whole=True)
+
+    def features(self) -> list[Feature]:
+        return [
+            feature
+            for n in range(1, self.n_modes + 1)
+            for feature in (
+                Feature(f"mode{n}_frequency_hz", "Hz", f"Centre frequency of mode {n}", _SOURCE, "vmdpy"),
+                Feature(f"mode{n}_energy_pct", "%", f"Share of the modes' energy in mode {n}", _SOURCE, "vmdpy"),
+                Feature(f"mode{n}_entropy", "", f"Spectral entropy of mode {n}, 0 to 1", _SOURCE, "known signals"),
+            )
+        ]
+
+    def decompose(self, analysis: Analysis) -> Iterator[Modes]:
+        """The modes of each block in turn, scaled so that the whole recording has unit variance."""
+        samples, rate = analysis.at_rate(self.sample_rate)
+        scale = samples.std()  # the tolerance is absolute, so the level would otherwise decide when to stop
+        for block in np.array_split(samples, max(round(analysis.duration / _BLOCK_S), 1)):
+            yield variational_modes(block / scale, rate, n_modes=self.n_modes, alpha=self.alpha, tol=1e-4)
+
+    def measure(self, analysis: Analysis) -> np.ndarray:
+        energy, moment, spectra = np.zeros(self.n_modes), np.zeros(self.n_modes), np.zeros(1)
+        for modes, frequencies in self.decompose(analysis):
+            block_energy = np.square(modes).sum(axis=1)
+            energy, moment = energy + block_energy, moment + block_energy * frequencies
+            spectra = spectra + [mean_spectrum(mode, round(_ENTROPY_FRAME_S * self.sample_rate)) for mode in modes]
+        return np.column_stack([moment / energy, 100 * energy / energy.sum(), list(map(entropy, spectra))]).ravel()
+
+
+class ModeSpectrograms(SequenceFamily):
+    """Mel spectrograms of the modes in dB, in shape (frames, bands, modes), for models that take images."""
+
+    name = "modes"
+
+    def __init__(
+        self,
+        n_modes: int = 3,
+        *,
+        n_bands: int = 64,
+        frame_length: float = 0.032,
+        frame_step: float = 0.01,
+        sample_rate: int = 8000,
+    ) -> None:
+        self.n_modes = n_modes
+        self.n_bands = n_bands
+        self.frame_length = frame_length
+        self.frame_step = frame_step
+        self.sample_rate = sample_rate
+
+    def validate(self) -> None:
+        VMD(self.n_modes, sample_rate=self.sample_rate).validate()
+        check_frames(self.frame_length, self.frame_step)
+        filterbank(self.sample_rate, round(self.frame_length * self.sample_rate), self.n_bands)
+
+    def features(self) -> list[Feature]:
+        return [Feature("mel_db", "dB", "Mel spectrograms of the variational modes", _SOURCE, "known signals")]
+
+    def measure(self, analysis: Analysis) -> np.ndarray:
+        length, step = round(self.frame_length * self.sample_rate), round(self.frame_step * self.sample_rate)
+        bank, blocks = filterbank(self.sample_rate, length, self.n_bands), []
+        for modes, _ in VMD(self.n_modes, sample_rate=self.sample_rate).decompose(analysis):
+            starts = frame_starts(modes.shape[1], length, step)
+            blocks.append(np.stack([power_spectra(mode, starts, length) @ bank for mode in modes], axis=-1))
+        return log_power(np.concatenate(blocks))
