@@ -1,0 +1,71 @@
+"""What the selectors share."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from voicepath.errors import VoicepathWarning
+from voicepath.selection.discretization import Bins, discretize
+from voicepath.selection.information import information_gains
+
+NO_INFORMATION = "no_information"
+
+
+class Selector(SelectorMixin, BaseEstimator):
+    """A selector on discretised features. `order_` lists the chosen columns, best first, and `gains_` has every gain.
+
+    If no feature is chosen, the output is one constant column, so that the classifier after it can still be fitted.
+    """
+
+    def _choose(self, bins: Bins, y: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Choose features. Rows with no value at all are recordings that could not be measured, and are ignored."""
+        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
+        check_classification_targets(y)
+        if (empty := np.isnan(X).all(axis=1)).any() and not empty.all():
+            X, y = X[~empty], y[~empty]
+        classes = np.unique(y, return_inverse=True)[1]
+        bins = discretize(X, classes)
+        self.gains_ = information_gains(bins, classes)
+        self.order_ = self._choose(bins, classes)
+        if len(self.order_) == 0:
+            message = f"{type(self).__name__} found no feature that carries information about the classes."
+            warnings.warn(message, VoicepathWarning, stacklevel=2)
+        self.medians_ = np.nanmedian(X[:, np.sort(self.order_)], axis=0) if len(self.order_) else np.zeros(1)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The chosen columns, in their original order.
+
+        An empty row means that nothing could be measured, and gets no probability. So a row that would be left empty by
+        selection alone, such as a voice with no pitch, takes the training medians.
+        """
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan", reset=False)
+        chosen = X[:, np.sort(self.order_)] if len(self.order_) else np.full((len(X), 1), np.nan, X.dtype)
+        emptied = np.flatnonzero(np.isnan(chosen).all(axis=1))
+        chosen[emptied[~np.isnan(X[emptied]).all(axis=1)]] = self.medians_
+        return chosen
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the chosen columns."""
+        names = super().get_feature_names_out(input_features)
+        return names if len(names) else np.array([NO_INFORMATION], dtype=object)
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.order_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
