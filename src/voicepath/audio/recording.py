@@ -23,6 +23,10 @@ class Operation(Protocol):
     def key(self) -> str:
         """Text that differs whenever the result could, for the cache."""
 
+    @property
+    def local(self) -> bool:
+        """Whether it may as well be applied to a span as to the whole, which saves decoding the whole."""
+
     def __call__(self, samples: np.ndarray, sample_rate: int) -> tuple[np.ndarray, int]: ...
 
 
@@ -30,6 +34,7 @@ class Operation(Protocol):
 class _Span:
     start: float | None
     end: float | None
+    local = False
 
     @property
     def key(self) -> str:
@@ -192,8 +197,10 @@ class Recording:
     def span(self, start: float | None = None, end: float | None = None) -> "Recording":
         """The part from `start` to `end` seconds."""
         origin = self._origin
-        if isinstance(origin, _File) and not self._operations and origin.start is None and origin.end is None:
-            return self._derive(replace(origin, start=start, end=end), ())
+        if isinstance(origin, _File) and all(operation.local for operation in self._operations):
+            offset = origin.start or 0
+            stop = origin.end if end is None else min(offset + end, origin.end or np.inf)
+            return self._derive(replace(origin, start=offset + (start or 0), end=stop), self._operations)
         return self.then(_Span(start, end))
 
     def join(self, *others: "Recording") -> "Recording":

@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 import pooch
 import requests
-from tqdm.auto import tqdm
 
 from voicepath.datasets.corpora import describe
 from voicepath.errors import ManifestError, check_choice
 from voicepath.files import PathLike
+from voicepath.progress import progress
 
 _TIMEOUT_S = 60
 
@@ -34,7 +34,7 @@ def fetch(corpus: str, folder: PathLike, *, archives: Sequence[str] = (), url: s
         raise ValueError("Only SVD is published in archives.")
     pooch.get_logger().setLevel("WARNING")
     remotes = _voiced_files(source) if corpus == "voiced" else _svd_files(source, archives)
-    for remote in tqdm(remotes, desc=f"Fetching {corpus}", unit="file", disable=None):
+    for remote in progress(remotes, f"Fetching {corpus}", "file"):
         try:
             downloader = pooch.HTTPDownloader(progressbar=corpus == "svd", timeout=_TIMEOUT_S)
             pooch.retrieve(remote.url, remote.checksum, PurePosixPath(remote.name).name, folder, downloader=downloader)

@@ -44,11 +44,16 @@ def read_manifest(path: PathLike) -> pd.DataFrame:
     A cell that could mean two things raises `ManifestError` with its row and column.
     """
     file = Path(path)
-    cells = read_table(file, lambda cell: _plain(cell) in ("path", *USUAL_NAMES["path"]), "a 'path' or 'file' column")
+    cells = read_table(file, lambda cell: standard_name(cell) == "path", "a 'path' or 'file' column")
     commas_delimit = cells.attrs.pop("delimiter") == ","
     cells.columns = pd.Index(_column_names(file, list(cells.columns)))
     columns = {name: _column(file, cells[name], commas_delimit) for name in cells}
     return pd.DataFrame(columns).reset_index(drop=True)
+
+
+def standard_name(header: str) -> str:
+    """The name that a header gets in a manifest, unless another column has that name already."""
+    return next((name for name, usual in USUAL_NAMES.items() if _plain(header) in (name, *usual)), header)
 
 
 def _plain(header: str) -> str:

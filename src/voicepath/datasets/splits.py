@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 from voicepath.errors import ManifestError, check_range
 
 Split = tuple[np.ndarray, np.ndarray]
+SPLIT_GROUP = "split_group"  # `evaluate` adds this column, in which speakers who share a recording are one
 
 
 def column_of(X: Any, name: str) -> np.ndarray | None:
@@ -24,7 +25,8 @@ def column_of(X: Any, name: str) -> np.ndarray | None:
 
 def speakers_of(X: Any, groups: Any = None) -> np.ndarray:
     """The speaker of each row, as text, from `groups` or else from `X`."""
-    speakers = column_of(X, "speaker") if groups is None else np.asarray(groups)
+    speakers = column_of(X, SPLIT_GROUP) if groups is None else np.asarray(groups)
+    speakers = column_of(X, "speaker") if speakers is None else speakers
     if speakers is None:
         raise ManifestError(
             "Splitting needs a 'speaker' column, so that nobody is in both training and test data. If each file is a "

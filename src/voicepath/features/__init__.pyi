@@ -11,6 +11,7 @@ from .complexity import Complexity as Complexity
 from .cpp import CPP as CPP
 from .dsp.decomposition import variational_modes as variational_modes
 from .extractor import FeatureExtractor as FeatureExtractor
+from .flux import Flux as Flux
 from .frames import Frames as Frames
 from .glottal import Glottal as Glottal
 from .glottal import detect_polarity as detect_polarity

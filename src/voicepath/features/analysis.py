@@ -108,6 +108,14 @@ class Analysis:
         """Whether the recording reaches `frequency` Hz, allowing for the roll-off of an anti-aliasing filter."""
         return self.bandwidth() >= 0.85 * frequency
 
+    def lacks(self, family: str, sample_rate: int, frame: int, n_bands: int) -> np.ndarray:
+        """Which bands of a mel filterbank the recording does not reach. If there are any, that becomes a reason."""
+        centres = filterbank(sample_rate, frame, n_bands).argmax(axis=0) * sample_rate / frame
+        absent = centres > self.bandwidth()
+        if absent.any():
+            self.note(f"lacks the band that some {family} features measure")
+        return absent
+
     def bandwidth(self) -> float:
         """The highest frequency that the recording holds, in hertz."""
         return self.shared(_bandwidth)

@@ -22,11 +22,13 @@ FAMILIES = {  # imported on first use, so that a family's libraries load only wh
     "vmd": "features.VMD",
     "modulation": "features.Modulation",
     "periodicity": "features.Periodicity",
+    "flux": "features.Flux",
     "quality": "features.Quality",
     "compare": "features.ComParE",
     "egemaps": "features.EGeMAPS",
     "frames": "features.Frames",
     "speech": "deep.SpeechEncoder",
+    "speech_frames": "deep.SpeechFrames",
     "image": "deep.ImageEncoder",
     "audioset": "deep.AudioSetEncoder",
 }

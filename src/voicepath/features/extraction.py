@@ -2,7 +2,8 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache as memoize
 from typing import Protocol
 
@@ -10,7 +11,6 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
 
 from voicepath.audio import Recording
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings
@@ -21,6 +21,7 @@ from voicepath.features.cache import Measurement
 from voicepath.features.engines.child import EngineError
 from voicepath.features.scope import Extraction, Retained, current
 from voicepath.files import PathLike
+from voicepath.progress import progress
 
 
 class Measurer(Protocol):
@@ -55,9 +56,9 @@ def join_reasons(reasons: Iterable[str]) -> str:
 
 
 def warn_of_problems(X: AudioInput, problems: pd.Series) -> None:
-    """Give one warning for a batch, unless a study is listening and will report the problems itself."""
+    """Give one warning for a batch, unless a study will report the problems itself."""
     troubled = (problems != "").to_numpy()
-    if current().listeners or not troubled.any():
+    if current().quiet or not troubled.any():
         return
     sources = [recording.source for recording in as_recordings(as_manifest(X)[troubled])]
     example = dict(zip(problems[troubled][::-1], sources[::-1], strict=True))
@@ -89,11 +90,9 @@ def _measurements(
                 wanted.setdefault(audio, (recording, {}))[1][key] = family
     if wanted:
         tasks = (delayed(_measure)(recording, missing) for recording, missing in wanted.values())
-        # Starting workers costs more than a few recordings do.
-        results = Parallel(n_jobs=1 if len(wanted) == 1 else n_jobs, return_as="generator")(tasks)
-        # Matrices here are small, so BLAS threads only spin; and one thread gives the same digits in every worker.
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            for result in tqdm(results, "Measuring", len(wanted), leave=False, unit="file", delay=2, mininterval=1):
+        with _one_blas_thread():  # set here too, since worker threads would restore it for one another
+            results = Parallel(n_jobs=1 if len(wanted) == 1 else n_jobs, return_as="generator")(tasks)
+            for result in progress(results, "Measuring", "file", len(wanted)):
                 known.update(result)
                 for key, measurement in result.items():
                     cache.store(key, measurement, memory)
@@ -115,6 +114,14 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """Matrices here are small, so more threads only spin; and one thread gives the same digits in every worker."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@_one_blas_thread()
 def _measure(recording: Recording, families: dict[str, Measurer]) -> dict[str, Measurement]:
     try:
         analysis = Analysis(recording)

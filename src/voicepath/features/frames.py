@@ -1,5 +1,7 @@
 """Frame-level output, for plots and for models that read sequences."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,8 @@ from voicepath.features.base import Feature, SequenceFamily, check_analysis_rate
 from voicepath.features.cpp import CPP
 from voicepath.features.dsp.spectra import cepstral_coefficients, filterbank, log_power, with_deltas
 from voicepath.features.engines.praat import PitchSettings
+from voicepath.features.modulation import roughness
+from voicepath.features.periodicity import EDGES_HZ, periodicity_tracks
 from voicepath.files import PathLike
 
 _KINDS = {
@@ -19,13 +23,21 @@ _KINDS = {
     "mfcc": "MFCC",
     "f0": "F0 in Hz, NaN where unvoiced",
     "cpp": "Smoothed cepstral peak prominence in dB",
+    "roughness": "Local fluctuation of 12 mel bands at three speeds, in dB",
+    "voicing": "Band-wise HNR, harmonic levels, CPPS and the movement of pitch",
 }
+_VOICING = [
+    *(f"hnr_{low}_{high}_db" for low, high in pairwise(EDGES_HZ)),
+    *(f"h{n}_db" for n in range(1, 5)),
+    *("cpps_db", "voiced", "log2_f0", "relative_pitch", "pitch_slope", "log_pitch_bend"),
+]
+_STAND_IN_F0_HZ = 150.0  # where to look for periodicity in a voice that has no pitch at all
 
 
 class Frames(SequenceFamily):
-    """A "spectrum", "filterbank", "mfcc", "f0" or "cpp" track, as an array of shape (frames, values) per recording.
+    """A track of frames, as an array of shape (frames, values) per recording.
 
-    Frame i is centred at `frame_length / 2 + i * frame_step` seconds, for every kind. `deltas` appends first and second
+    `kind` is "spectrum", "filterbank", "mfcc", "f0", "cpp", "roughness" or "voicing". Frame i is centred at `frame_length / 2 + i * frame_step` seconds, for every kind. `deltas` appends first and second
     deltas. `n_bands` (40) sizes the filterbank, and `n_coefficients` (13) the MFCC. `sample_rate` is the analysis rate
     (None for the recording's own). `track` gives one recording as a table with times.
     """
@@ -62,12 +74,13 @@ class Frames(SequenceFamily):
                 )
                 if self.kind not in kinds:
                     raise ValueError(f"{setting} has no effect on {self.kind!r} frames.")
+        if self.kind in ("f0", "cpp", "voicing") and self.sample_rate not in (None, 16000):
+            raise ValueError(f"sample_rate has no effect on {self.kind!r} frames, which have rates of their own.")
         if self.sample_rate and self.kind in ("filterbank", "mfcc"):
             filterbank(self.sample_rate, round(self.frame_length * self.sample_rate), self._bands())
 
     def features(self) -> list[Feature]:
-        reference = "Praat" if self.kind in ("f0", "cpp") else "librosa"
-        return [Feature(self.kind, "", f"{_KINDS[self.kind]}, frame by frame", "usual definition", reference)]
+        return [Feature(self.kind, "", f"{_KINDS[self.kind]}, frame by frame", "voicepath")]
 
     def measure(self, analysis: Analysis) -> np.ndarray:
         spectrogram = analysis.spectrogram(self.sample_rate, self.frame_length, self.frame_step)
@@ -76,8 +89,11 @@ class Frames(SequenceFamily):
             if np.isnan(series).all():
                 analysis.note(NO_PITCH)
         elif self.kind == "cpp":
-            prominence = CPP().track(analysis)
-            series = np.interp(spectrogram.times, prominence.times, prominence.cpps)[:, None]
+            series = _cpps(analysis, spectrogram.times)[:, None]
+        elif self.kind == "roughness":
+            series = roughness(analysis, spectrogram.sample_rate, spectrogram.times)
+        elif self.kind == "voicing":
+            series = _voicing(analysis, spectrogram.times)
         elif self.kind == "spectrum":
             series = log_power(spectrogram.power)
         else:
@@ -93,7 +109,7 @@ class Frames(SequenceFamily):
         values = self.measure(analysis)
         spectrogram = analysis.spectrogram(self.sample_rate, self.frame_length, self.frame_step)
         width = values.shape[1] // (3 if self.deltas else 1)
-        usual = {"spectrum": list(spectrogram.frequencies), "f0": ["f0_hz"], "cpp": ["cpps_db"]}
+        usual = {"spectrum": list(spectrogram.frequencies), "f0": ["f0_hz"], "cpp": ["cpps_db"], "voicing": _VOICING}
         columns = usual.get(self.kind, [f"{self.kind}{n}" for n in range(width)])
         if self.deltas:
             columns = [f"{name}{order}" for order in ("", "_delta", "_delta2") for name in columns]
@@ -101,3 +117,20 @@ class Frames(SequenceFamily):
 
     def _bands(self) -> int:
         return self.n_bands or 40
+
+
+def _cpps(analysis: Analysis, times: np.ndarray) -> np.ndarray:
+    prominence = CPP().track(analysis)
+    return np.interp(times, prominence.times, prominence.cpps)
+
+
+def _voicing(analysis: Analysis, times: np.ndarray) -> np.ndarray:
+    settings = PitchSettings()
+    f0 = analysis.pitch(settings).at(times)
+    voiced = np.isfinite(f0)
+    f0 = np.interp(times, times[voiced], f0[voiced]) if voiced.any() else np.full(len(times), _STAND_IN_F0_HZ)
+    tracks = np.nan_to_num(periodicity_tracks(analysis, times, f0, settings.floor)[:, : len(EDGES_HZ) + 3])
+    octaves = np.log2(f0)
+    slope = np.gradient(octaves)
+    movement = [octaves - np.median(octaves), np.clip(slope, -0.05, 0.05), np.log(np.abs(np.gradient(slope)) + 1e-3)]
+    return np.column_stack([tracks, _cpps(analysis, times), voiced, octaves, *movement])

@@ -100,7 +100,7 @@ class Glottal(Family):
         settings = PitchSettings(self.pitch_floor, self.pitch_ceiling)
         excitation = analysis.shared(_excitation, settings)
         starts, stops = excitation.closures[:-1], excitation.closures[1:]
-        expected = RATE_HZ / analysis.pitch(settings).at((starts + stops) / 2 / RATE_HZ)
+        expected = excitation.periods[1:]
         whole = (np.abs((stops - starts) / expected - 1) < 0.25) & (stops + expected < len(excitation.speech))
         if whole.sum() < MIN_CYCLES:
             analysis.note("too few glottal cycles" if len(excitation.closures) else NO_PITCH)
@@ -113,7 +113,7 @@ class Glottal(Family):
 
 
 def _excitation(analysis: Analysis, settings: PitchSettings) -> Excitation:
-    return find_excitation(analysis.at_rate(RATE_HZ)[0], analysis.pitch(settings))
+    return find_excitation(analysis.at_rate(RATE_HZ)[0], analysis.pitch(settings), settings.ceiling)
 
 
 def _derivative(excitation: Excitation, method: str) -> np.ndarray:

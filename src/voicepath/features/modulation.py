@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from voicepath.audio.activity import mean_spectrum
 from voicepath.audio.signals import blocks, decibels
@@ -42,21 +43,36 @@ class Modulation(Family):
         ]
 
     def measure(self, analysis: Analysis) -> np.ndarray:
-        samples, rate = analysis.at_rate(self.sample_rate)
-        length, step = round(_FRAME_S * rate), round(rate / _ENVELOPE_RATE_HZ)
-        starts, bank = frame_starts(len(samples), length, step), filterbank(rate, length, N_BANDS)
-        envelopes = np.sqrt(
-            np.vstack([power_spectra(samples, starts[b], length) @ bank for b in blocks(len(starts), 4096)])
-        )
+        rate = self.sample_rate or analysis.sample_rate
+        envelopes, envelope_rate = analysis.shared(_envelopes, rate)
         level = envelopes.sum(axis=1)
         sounding = np.flatnonzero(level > 0.03 * np.percentile(level, 99))
         envelopes = envelopes[sounding[0] : sounding[-1] + 1]
-        envelopes /= envelopes.mean(axis=0)
-        envelopes = np.pad(envelopes, ((0, max(_SEGMENT - len(envelopes), 0)), (0, 0)), "symmetric")
-        spectra = np.array([mean_spectrum(envelope, _SEGMENT) for envelope in envelopes.T]) * 16 / (3 * _SEGMENT**2)
-        edges = np.searchsorted(np.fft.rfftfreq(_SEGMENT, step / rate), EDGES_HZ[:-1])
-        values = decibels(np.add.reduceat(spectra, edges, axis=1))
-        if analysis.sample_rate < rate:
-            analysis.note("lacks the band that some modulation features measure")
-            values[np.fft.rfftfreq(length, 1 / rate)[bank.argmax(axis=0)] > analysis.sample_rate / 2] = np.nan
+        envelopes = np.pad(
+            envelopes / envelopes.mean(axis=0), ((0, max(_SEGMENT - len(envelopes), 0)), (0, 0)), "symmetric"
+        )
+        spectra = np.array([mean_spectrum(envelope, _SEGMENT) for envelope in envelopes.T])
+        edges = np.searchsorted(np.fft.rfftfreq(_SEGMENT, 1 / envelope_rate), EDGES_HZ[:-1])
+        values = decibels(
+            np.add.reduceat(spectra, edges, axis=1) * 16 / (3 * _SEGMENT**2)
+        )  # to a share of the variance
+        values[analysis.lacks(self.name, rate, round(_FRAME_S * rate), N_BANDS)] = np.nan
         return values.ravel()
+
+
+def roughness(analysis: Analysis, sample_rate: int, times: np.ndarray) -> np.ndarray:
+    """At each time, the local power in dB of each band's log envelope at three speeds: above 70, 25-70 and 8-25 Hz."""
+    envelopes, envelope_rate = analysis.shared(_envelopes, sample_rate)
+    at = np.clip(np.round((times - _FRAME_S / 2) * envelope_rate).astype(int), 0, len(envelopes) - 1)
+    level = np.log(envelopes + 1e-3 * envelopes.mean())
+    smooth = [level, *(gaussian_filter1d(level, width, axis=0) for width in (1, 3, 9))]
+    return np.hstack([decibels(gaussian_filter1d((a - b) ** 2, 8, axis=0)[at] + 1e-7) for a, b in pairwise(smooth)])
+
+
+def _envelopes(analysis: Analysis, sample_rate: int) -> tuple[np.ndarray, float]:
+    """The amplitude of each band, in shape (time, bands), and its rate."""
+    samples = analysis.at_rate(sample_rate)[0]
+    length, step = round(_FRAME_S * sample_rate), round(sample_rate / _ENVELOPE_RATE_HZ)
+    starts, bank = frame_starts(len(samples), length, step), filterbank(sample_rate, length, N_BANDS)
+    power = np.vstack([power_spectra(samples, starts[block], length) @ bank for block in blocks(len(starts), 4096)])
+    return np.sqrt(power + np.float32(1e-30)), sample_rate / step

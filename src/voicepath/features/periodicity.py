@@ -43,10 +43,15 @@ class Periodicity(Family):
         if not voiced.any():
             analysis.note(NO_PITCH)
             return {}
-        samples, length = analysis.at_rate(_RATE_HZ)[0], round(_PERIODS * _RATE_HZ / self.pitch_floor)
-        starts, f0 = np.round(pitch.times[voiced] * _RATE_HZ - length / 2).astype(np.int64), pitch.f0[voiced]
-        tracks = np.vstack([_tracks(samples, starts[block], length, f0[block]) for block in blocks(len(f0), 1024)])
+        tracks = periodicity_tracks(analysis, pitch.times[voiced], pitch.f0[voiced], self.pitch_floor)
         return np.array([summarize(track, statistic) for track in tracks.T for statistic in _STATISTICS])
+
+
+def periodicity_tracks(analysis: Analysis, times: np.ndarray, f0: np.ndarray, pitch_floor: float) -> np.ndarray:
+    """At each time and F0: the HNR of each band, then the level of each harmonic, in dB."""
+    samples, length = analysis.at_rate(_RATE_HZ)[0], round(_PERIODS * _RATE_HZ / pitch_floor)
+    starts = np.round(times * _RATE_HZ - length / 2).astype(np.int64)
+    return np.vstack([_tracks(samples, starts[block], length, f0[block]) for block in blocks(len(f0), 1024)])
 
 
 def _tracks(samples: np.ndarray, starts: np.ndarray, length: int, f0: np.ndarray) -> np.ndarray:

@@ -32,9 +32,9 @@ class Retained:
 class Scope:
     """The settings in force.
 
-    `n_jobs` and `memory` serve extractors that set none. `listeners` receive each extraction, in place of its warning.
-    `edit` changes each table before the model sees it, which is how importance permutes features. `fresh` bypasses the
-    caches.
+    `n_jobs` and `memory` serve extractors that set none. `listeners` receive each extraction. `edit` changes each table
+    before the model sees it, which is how importance permutes features. `quiet` holds back the warning about problems,
+    and `fresh` bypasses the caches.
     """
 
     n_jobs: int | None = None
@@ -42,6 +42,7 @@ class Scope:
     retained: Retained | None = None
     listeners: tuple[list[Extraction], ...] = ()
     edit: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+    quiet: bool = False
     fresh: bool = False
 
 
@@ -67,5 +68,12 @@ def scope(**settings: Any) -> Iterator[None]:
 def listening() -> Iterator[list[Extraction]]:
     """Collect the extractions made within a block, and keep their warnings back."""
     heard: list[Extraction] = []
-    with scope(listeners=(*current().listeners, heard), retained=current().retained or Retained()):
+    with scope(listeners=(*current().listeners, heard), quiet=True, retained=current().retained or Retained()):
         yield heard
+
+
+@contextmanager
+def unheard() -> Iterator[None]:
+    """Extract for a wrapper's own use: these tables are not the model's features, so nobody sees or edits them."""
+    with scope(listeners=(), edit=lambda table: table):
+        yield

@@ -72,6 +72,9 @@ def _setting(value: Any) -> Any:
 class Step(AudioTransformer):
     """A change to audio. Subclasses write `apply`; `transform` returns lazy Recordings that carry the step."""
 
+    local = False
+    """Whether a span may be cut before this step as well as after it."""
+
     def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
         """The changed samples."""
         raise NotImplementedError
@@ -98,6 +101,10 @@ class Step(AudioTransformer):
 class _Applied:
     step: Step
     key: str
+
+    @property
+    def local(self) -> bool:
+        return self.step.local
 
     def __call__(self, samples: np.ndarray, sample_rate: int) -> tuple[np.ndarray, int]:
         return np.asarray(self.step.apply(samples, sample_rate), dtype=np.float64), self.step.output_rate(sample_rate)

@@ -33,6 +33,8 @@ def pre_emphasize(samples: np.ndarray, coefficient: float = 0.97) -> np.ndarray:
 class Resample(Step):
     """Bring audio to `sample_rate` Hz."""
 
+    local = True
+
     def __init__(self, sample_rate: int = 16000) -> None:
         self.sample_rate = sample_rate
 

@@ -39,6 +39,8 @@ class Normalize(Step):
 class RemoveOffset(Step):
     """Subtract the mean, which belongs to the recorder and not to the voice."""
 
+    local = True
+
     def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
         samples -= samples.mean()
         return samples

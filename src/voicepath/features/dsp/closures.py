@@ -18,18 +18,20 @@ TRACT_ORDER = RATE_HZ // 1000 + 2
 _RUMBLE_FILTER = signal.firwin(641, 45, pass_zero=False, fs=RATE_HZ)  # linear phase, so pulses keep their shape
 _SIMILARITY_WEIGHT, _PERIOD_WEIGHT, _SKIP_COST = 2.0, 8.0, 3.0
 _SMOOTHER = np.hanning(7)[1:-1]  # merges the ripples of one excitation into one peak
-_STEADYING_CYCLES = 31
+_STEADYING_CYCLES, _VOTING_FRAMES = 31, 21
 
 
 class Excitation(NamedTuple):
-    """The voice with rumble removed and polarity made positive, its closures in samples, and the polarity found."""
+    """The voice with rumble removed and polarity made positive, the polarity found, and in samples the closures and the
+    period that was expected at each."""
 
     speech: np.ndarray
     closures: np.ndarray
+    periods: np.ndarray
     polarity: int
 
 
-def find_excitation(samples: np.ndarray, pitch: Pitch) -> Excitation:
+def find_excitation(samples: np.ndarray, pitch: Pitch, pitch_ceiling: float) -> Excitation:
     """Detect the polarity, and then the closures within each voiced stretch.
 
     A closure is a sharp negative peak of the flow derivative, and a positive one of the second derivative. The sign of
@@ -45,8 +47,14 @@ def find_excitation(samples: np.ndarray, pitch: Pitch) -> Excitation:
     polarity = 1 if skew >= 0 else -1
     speech *= polarity
     residual = polarity * np.convolve(residual, _SMOOTHER, "same")
-    closures = [_closures(speech, residual, *stretch) for stretch in stretches]
-    return Excitation(speech, np.concatenate([np.empty(0), *closures]), polarity)
+    closures, expected = [np.empty(0)], [np.empty(0)]
+    for part, centres, periods in stretches:
+        # When every second cycle differs a little, Praat's pitch is an octave low; but the folds still close each time.
+        alike = ndimage.median_filter(_halves_alike(speech, residual, centres, periods), _VOTING_FRAMES, mode="mirror")
+        periods = np.where(alike & (periods / 2 >= RATE_HZ / pitch_ceiling), periods / 2, periods)
+        closures.append(_closures(speech, residual, part, centres, periods))
+        expected.append(np.interp(closures[-1], centres, periods))
+    return Excitation(speech, np.concatenate(closures), np.concatenate(expected), polarity)
 
 
 def _voiced_stretches(pitch: Pitch, n_samples: int) -> list[tuple[slice, np.ndarray, np.ndarray]]:
@@ -83,6 +91,18 @@ def _closures(
     matched, exact = _match_waveforms(speech, residual, chain, np.interp(chain, centres, periods))
     closures = matched + ndimage.median_filter(exact - matched, min(_STEADYING_CYCLES, len(chain) | 1), mode="mirror")
     return np.unique(np.clip(closures - 0.5, part.start, part.stop - 1))  # the difference delays by half a sample
+
+
+@kernel
+def _halves_alike(speech: np.ndarray, residual: np.ndarray, centres: np.ndarray, periods: np.ndarray) -> np.ndarray:
+    """Whether the sound repeats after half a period, and its excitation too: a strong second harmonic is not enough."""
+    alike = np.zeros(len(centres), np.bool_)
+    for frame in range(len(centres)):
+        first, length = max(int(centres[frame] - periods[frame]), 0), int(2 * periods[frame])
+        for lag in range(int(0.47 * periods[frame]), int(0.53 * periods[frame]) + 2):
+            if _similarity(speech, first, first + lag, length) > 0.6:
+                alike[frame] |= _similarity(residual, first, first + lag, length) > 0.45
+    return alike
 
 
 @kernel

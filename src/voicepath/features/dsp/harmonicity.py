@@ -10,6 +10,7 @@ from voicepath.features.dsp.sampling import dot, frame_times, kernel, sinc_at, v
 
 SILENCE_THRESHOLD = 0.1
 _SINC_DEPTH = 700
+_ROUNDING = 1e-10  # digital silence has a flat correlation, in which the FFT's rounding would make peaks
 
 
 def harmonicity(
@@ -86,11 +87,12 @@ def _strongest_peaks(spans: np.ndarray, products: np.ndarray, window: int) -> np
 
         count, floor = 0, 0.0
         for lag in range(2, window):
-            if r[lag] > 0 and r[lag] > r[lag - 1] and r[lag] >= r[lag + 1]:
+            if r[lag] > 0 and r[lag] > r[lag - 1] + _ROUNDING and r[lag] >= r[lag + 1]:
                 offset, height = vertex(r[lag - 1], r[lag], r[lag + 1])
                 lags[count], heights[count] = lag + offset, min(height, 1 / height)
                 margins[count] = 0.002 + 0.25 * (2 * r[lag] - r[lag - 1] - r[lag + 1])  # the parabola's likely error
-                floor = max(floor, heights[count] - margins[count])
+                if lag > 2:  # a peak at 2 may turn out to lie above half the rate
+                    floor = max(floor, heights[count] - margins[count])
                 count += 1
         for k in range(count):
             if heights[k] + margins[k] >= max(floor, best[frame]):
@@ -112,4 +114,4 @@ def _refine(correlation: np.ndarray, position: float) -> tuple[float, float]:
     if abs(offset) > 1:
         offset = min(max(offset, -6.0), 6.0)
         height = sinc_at(correlation, position + offset * spacing, _SINC_DEPTH)
-    return position + offset * spacing, height
+    return position + offset * spacing, max(height, correlation[round(position)])

@@ -78,6 +78,12 @@ def sinc_at(values: np.ndarray, position: float, depth: int) -> float:
     if fraction == 0:
         return values[left]
     depth = min(depth, left + 1, len(values) - 1 - left)
+    if depth <= 2:  # too near an end for a sinc: a straight line, bent into a cubic if there is room
+        rise, bend = values[left + 1] - values[left], 0.0
+        if depth == 2:
+            slopes = 0.5 * (values[left + 1] - values[left - 1]), 0.5 * (values[left + 2] - values[left])
+            bend = 0.5 * (slopes[1] - slopes[0]) + (fraction - 0.5) * (slopes[0] + slopes[1] - 2 * rise)
+        return values[left] + fraction * (rise - (1 - fraction) * bend)
     before, after = values[left + 1 - depth : left + 1], values[left + 1 : left + 1 + depth]
     total = 0.0
     for k in range(depth):
