@@ -1,0 +1,17 @@
+from .building import make_model as make_model
+from .building import train as train
+from .classifiers import Classifier as Classifier
+from .classifiers import make_classifier as make_classifier
+from .covariates import Covariates as Covariates
+from .expansion import Augmented as Augmented
+from .expansion import Windowed as Windowed
+from .fusion import TaskFusion as TaskFusion
+from .kernel_mean import KernelMean as KernelMean
+from .recipes import Recipe as Recipe
+from .saving import describe_model as describe_model
+from .supervector import Supervector as Supervector
+from .tuning import Calibrated as Calibrated
+from .tuning import Thresholded as Thresholded
+from .tuning import Tuned as Tuned
+from .voice_model import VoiceModel as VoiceModel
+from .voting import Voting as Voting

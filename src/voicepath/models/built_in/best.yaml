@@ -1,0 +1,30 @@
+description: The default, with early layers of wav2vec2 and Whisper. Needs the deep extra.
+preprocess: [trim_silence, normalize: {method: rms}]
+features:
+  - supervector
+  - frames: {kind: roughness, sample_rate: null}
+  - frames: {kind: voicing, sample_rate: null}
+  - cepstral: {n_coefficients: 20, sample_rate: null}
+  - spectral: {sample_rate: null}
+  - modulation: {sample_rate: null}
+  - flux: {sample_rate: null}
+  - acoustic
+  - cpp
+  - noise
+  - glottal
+  - periodicity
+  - speech: {model: facebook/wav2vec2-base-960h, layer: [2, 3]}
+  - speech: {model: openai/whisper-tiny, layer: 1}
+classifier:
+  kernel_mean:
+    experts:
+      sounds:
+        kernels: [supervector_mfcc, supervector_roughness, supervector_roughness, supervector_voicing,
+                  speech_layer1, speech_layer1, speech_layer2, speech_layer2, speech_layer3, speech_layer3]
+        ridge: 0.2
+      timbre:
+        kernels: [modulation, flux, spectral, cepstral]
+        ridge: 0.3
+      steadiness:
+        kernels: [flux, glottal, periodicity, noise, "cpp|acoustic_(?:f0|jitter|shimmer|hnr)"]
+        ridge: 2

@@ -1,0 +1,112 @@
+"""Recipes: a whole system and its protocol, in a short YAML file or the same thing in Python."""
+
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+from sklearn.base import BaseEstimator
+
+from voicepath.errors import check_choice
+from voicepath.files import PathLike
+
+MEMBER_KEYS = ("preprocess", "features", "selector", "classifier", "tune", "covariates")
+PROTOCOL_KEYS = ("cv", "repeats", "paired", "random_state")
+_BUILT_IN = files("voicepath.models") / "built_in"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What `make_model` builds, and how `evaluate` tests it. A part is a name, `{name: settings}`, or an estimator."""
+
+    name: str = "custom"
+    description: str = ""
+    preprocess: Any = None
+    features: Any = None
+    selector: Any = None
+    classifier: Any = "svm"
+    members: Sequence[Mapping[str, Any]] | None = None
+    weights: Sequence[float] | str | None = None
+    tune: bool | Mapping[str, Sequence[Any]] = False
+    calibrate: bool = False
+    sensitivity: float | None = None
+    positive: Any = None
+    windows: float | Mapping[str, float] | None = None
+    augment: Any = None
+    covariates: Sequence[str] | None = None
+    sample_rate: int | None = None
+    random_state: int = 0
+    protocol: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.protocol, Mapping):
+            raise ValueError(f"protocol must have keys from {PROTOCOL_KEYS}; got {self.protocol!r}.")
+        for key in self.protocol:
+            check_choice("protocol key", key, PROTOCOL_KEYS)
+
+    def replace(self, **settings: Any) -> "Recipe":
+        """A copy with some fields changed. A misspelt one is refused, with the nearest valid name."""
+        for key in settings:
+            check_choice("recipe key", key, [field.name for field in dataclasses.fields(self)])
+        return dataclasses.replace(self, **settings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that differ from their defaults, as plain data. An estimator becomes its description."""
+        usual = vars(Recipe())
+        plain = {key: _plain(value) for key, value in vars(self).items()}
+        return {key: value for key, value in plain.items() if value != usual[key] or key in ("name", "classifier")}
+
+
+def recipe_names() -> list[str]:
+    """The built-in recipes."""
+    return sorted(file.name.removesuffix(".yaml") for file in _BUILT_IN.iterdir() if file.name.endswith(".yaml"))
+
+
+def load_recipe(recipe: Recipe | PathLike) -> Recipe:
+    """A built-in recipe by name, or one from a YAML file."""
+    if isinstance(recipe, Recipe):
+        return recipe
+    path = Path(recipe)
+    if str(recipe) in recipe_names() or not (path.suffix or path.is_file()):
+        check_choice("recipe", str(recipe), recipe_names())
+        content = (_BUILT_IN / f"{recipe}.yaml").read_bytes()
+    else:
+        content = path.read_bytes()
+    try:
+        settings = yaml.load(content, _Loader)
+        if not isinstance(settings, dict):
+            raise ValueError("A recipe is a list of 'key: value' lines, such as 'features: [acoustic, cpp]'.")
+        return Recipe(name=path.stem).replace(**{str(key): value for key, value in settings.items()})
+    except (yaml.YAMLError, ValueError) as error:
+        raise ValueError(f"{recipe}: {' '.join(str(error).split())}") from error
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads 1e-3 as a number, which YAML 1.1 does not, and refuses a key that is given twice."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [str(key.value) for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise ValueError(f"The key {repeated[0]!r} is given twice.")
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), "-+0123456789")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if isinstance(value, str | int | float | None) else describe(value)
+
+
+def describe(estimator: Any) -> str:
+    """An estimator and its settings on one line, less any cache folder."""
+    text = estimator.__repr__(N_CHAR_MAX=10_000) if isinstance(estimator, BaseEstimator) else repr(estimator)
+    return re.sub(r"memory=(\w*Path\()?'[^']*'(?(1)\))", "memory=None", " ".join(text.split()))
