@@ -1,0 +1,116 @@
+"""Models, feature sets or vocal tasks, compared on the same folds."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from voicepath.datasets.splits import speakers_of
+from voicepath.errors import ManifestError
+from voicepath.evaluation.duplicates import find_duplicates, merge_speakers
+from voicepath.evaluation.metrics import Estimate, Outcomes
+from voicepath.evaluation.protocols import make_protocol
+from voicepath.evaluation.result import Result
+from voicepath.evaluation.statistics import delong, holm
+from voicepath.evaluation.study import evaluate
+from voicepath.models.building import labelled
+
+
+def compare(
+    candidates: Any, data: pd.DataFrame | None = None, *, by: str | None = None, **settings: Any
+) -> pd.DataFrame:
+    """One row for each pair of candidates, over the decisions that both scored.
+
+    `compare({"a": result, "b": other})` takes finished results with the same folds. `compare({"a": model, "b": other},
+    data)` evaluates models first, and `compare(model, data, by="task")` one model on each task; `settings` go to
+    `evaluate`. Differences are the first less the second, with intervals from a paired bootstrap of speakers.
+    `p_delong` tests the AUC of positive against negative, and the `_holm` columns correct for the number of pairs.
+    """
+    if by == "task" and data is not None:
+        results = _by_task(candidates, data, settings)
+    elif by is None and isinstance(candidates, Mapping) and data is not None:
+        shared = {} if "test" in settings else {"cv": 5, "random_state": 0}  # a recipe's own protocol must not differ
+        results = {name: evaluate(model, data, **shared | settings) for name, model in candidates.items()}
+    elif by is None and isinstance(candidates, Mapping) and all(isinstance(c, Result) for c in candidates.values()):
+        results = dict(candidates)
+    else:
+        raise ValueError("compare takes named results, named models with data, or one model with data and by='task'.")
+    if len(results) < 2:
+        raise ValueError(f"compare needs two candidates or more; got {len(results)}.")
+    rows = [{"first": a, "second": b, **_pair(results[a], results[b])} for a, b in combinations(results, 2)]
+    table = pd.DataFrame(rows).set_index(["first", "second"])
+    return table.assign(**{f"{name}_holm": holm(table[name].to_numpy()) for name in ("p_delong", "p_auc", "p_uar")})
+
+
+def _by_task(model: Any, data: pd.DataFrame, settings: dict[str, Any]) -> dict[str, Result]:
+    if "task" not in data:
+        raise ManifestError("Comparing tasks needs a 'task' column.")
+    label = settings.get("label", "label")
+    rows = labelled(data, label).reset_index(drop=True)
+    rows["speaker"] = speakers_of(rows)
+    groups, y = (
+        merge_speakers(rows["speaker"].to_numpy(str), find_duplicates(rows)),
+        pd.factorize(rows[label], sort=True)[0],
+    )
+    protocol = make_protocol(
+        settings.pop("cv", 5), settings.pop("repeats", None), rows, y, groups, settings.get("random_state", 0)
+    )
+    results = {}
+    for task, part in rows.groupby("task"):
+        splits = [
+            (part.index.isin(train), part.index.isin(test)) for repeat in protocol.repeats for train, test in repeat
+        ]
+        results[str(task)] = evaluate(model, part, cv=[split for split in splits if split[1].any()], **settings)
+    return results
+
+
+def _pair(first: Result, second: Result) -> dict[str, float]:
+    a, b = _paired_outcomes(first, second)
+    row: dict[str, float] = {"n": len(a.truth), "n_speakers": len(set(a.speakers))}
+    for metric in ("auc", "uar"):
+        draws = a.draws[metric] - b.draws[metric]
+        difference, known = Estimate.of(draws), draws[1:][np.isfinite(draws[1:])]
+        tail = min(np.sum(known <= 0), np.sum(known >= 0))
+        row |= {f"{metric}_first": a.draws[metric][0], f"{metric}_second": b.draws[metric][0]}
+        row |= {
+            f"{metric}_difference": difference.value,
+            f"{metric}_low": difference.low,
+            f"{metric}_high": difference.high,
+        }
+        row[f"p_{metric}"] = min(2 * (tail + 1) / (len(known) + 1), 1.0)
+    testable = a.positive.any() and a.scored.all()
+    return row | {"p_delong": delong(a.is_patient, a.scores, b.scores, a.speakers).p if testable else np.nan}
+
+
+def _paired_outcomes(first: Result, second: Result) -> tuple[Outcomes, Outcomes]:
+    if list(first.classes) != list(second.classes) or first.positive != second.positive:
+        raise ValueError("These results have different classes, so they cannot be compared.")
+    (keys_a, folds_a), (keys_b, folds_b) = _decisions(first), _decisions(second)
+    _, in_a, in_b = np.intersect1d(keys_a, keys_b, return_indices=True)
+    if len(in_a) == 0:
+        raise ValueError("These results have no recording or visit in common.")
+    same_partition = len(folds_a) == len(folds_b) and all(
+        np.array_equal(pd.factorize(x[in_a])[0], pd.factorize(y[in_b])[0])
+        for x, y in zip(folds_a, folds_b, strict=True)
+    )
+    if not same_partition:
+        raise ValueError("These results have different folds. Evaluate both with the same data, cv, repeats and seed.")
+    a, b = first.outcomes.subset(in_a), second.outcomes.subset(in_b)
+    both = a.scored & b.scored
+    a, b = (replace(side, probabilities=np.where(both[..., None], side.probabilities, np.nan)) for side in (a, b))
+    return a.subset(both.any(axis=0)), replace(b, speakers=a.speakers, random_state=a.random_state).subset(
+        both.any(axis=0)
+    )
+
+
+def _decisions(result: Result) -> tuple[np.ndarray, np.ndarray]:
+    """A key for each decision, and its fold in each repeat."""
+    design, rows = result.design, result.design.deciding_rows(result.held_out)
+    names = design.rows.filter(["visit"]) if "task" in design.rows else design.identifiers
+    keys = pd.Series(map(repr, zip(design.rows["speaker"], design.y, *(names[name] for name in names), strict=True)))[
+        rows
+    ]
+    return (keys + keys.groupby(keys).cumcount().astype(str)).to_numpy(str), result.held_out.folds[:, rows]

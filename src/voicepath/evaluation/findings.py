@@ -1,0 +1,163 @@
+"""The audit in plain sentences, with the alarms first."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from voicepath.evaluation.audit import AGE_AND_SEX, Audit
+from voicepath.evaluation.design import Design
+from voicepath.evaluation.folds import HeldOut
+from voicepath.evaluation.metrics import Outcomes
+from voicepath.models.voice_model import is_synthetic
+
+FEWEST_SPEAKERS = 5
+_MOST_NAMED = 5
+
+
+class Finding(NamedTuple):
+    """One sentence or two. An alarm is something that could make the score misleading."""
+
+    topic: str
+    alarm: bool
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def findings(design: Design, held_out: HeldOut, outcomes: Outcomes, audit: Audit, notes: list[str]) -> list[Finding]:
+    """Everything that a reader should know before the metrics."""
+    found = [
+        *_age_and_sex(design, outcomes, audit),
+        *_other_confounds(audit),
+        *_duplicates(design),
+        *_speakers(design),
+        *_recordings(design, held_out),
+        *(Finding("model", True, f"In some folds: {note}") for note in dict.fromkeys(notes)),
+    ]
+    quiet = [name for name, alarm in audit.confounds["alarm"].items() if not alarm and name != AGE_AND_SEX]
+    if quiet:
+        found.append(Finding("confounds", False, f"None of these separates the classes alone: {', '.join(quiet)}."))
+    found.sort(key=lambda finding: not finding.alarm)
+    if is_synthetic(design.rows):
+        text = "These voices are synthetic. The scores show that the code runs, and are no evidence of accuracy."
+        found.insert(0, Finding("synthetic", False, text))
+    return found
+
+
+def _age_and_sex(design: Design, outcomes: Outcomes, audit: Audit) -> Iterator[Finding]:
+    missing = [name for name in ("age", "sex") if not design.has(name)]
+    if missing:
+        yield Finding(
+            "age", False, f"The manifest has no {' or '.join(missing)}, so that confound cannot be ruled out."
+        )
+    if audit.baseline is None:
+        return
+    known = " and ".join(name for name in ("age", "sex") if name not in missing)
+    alone, voice = audit.confounds.loc[AGE_AND_SEX], outcomes.point()
+    scores = f"AUC {alone['auc']:.2f} and UAR {alone['uar']:.2f} on the same folds"
+    if alone["alarm"]:
+        text = f"The classes differ in {known}: without any audio, a model of {known} alone reaches {scores}, "
+        text += f"against {voice['auc']:.2f} and {voice['uar']:.2f} for the voice."
+        if design.has("age"):
+            medians = design.rows["age"].groupby(design.classes[design.y]).median()
+            text += f" The median age is {', '.join(f'{age:.0f} for {label}' for label, age in medians.items())}."
+    else:
+        text = f"A model of {known} alone does not clearly separate the classes: {scores}."
+    yield Finding("age", bool(alone["alarm"]), text)
+    if audit.matched_auc is not None:
+        who = f"controls {'' if missing else 'of the same sex '}within 5 years of age"
+        patients = int(outcomes.is_patient[outcomes.scored.any(axis=0)].sum())
+        text = f"Against {who}, the voice's AUC is {audit.matched_auc}; {audit.matched_patients} of {patients} patient recordings have such a match."
+        unmatched = f"No patient has {who}, so the voice cannot be told apart from age."
+        yield Finding(
+            "matched", bool(alone["alarm"]) or not audit.matched_patients, text if audit.matched_patients else unmatched
+        )
+    if audit.added_auc is not None and np.isfinite(audit.added_auc.value):
+        verdict = "adds to" if audit.added_auc.low > 0 else "is not shown to add to"
+        alarm = bool(alone["alarm"]) and not audit.added_auc.low > 0
+        yield Finding(
+            "added", alarm, f"The voice {verdict} {known}: joined to them, it changes the AUC by {audit.added_auc}."
+        )
+
+
+def _other_confounds(audit: Audit) -> Iterator[Finding]:
+    for name, alone in audit.confounds.drop(AGE_AND_SEX, errors="ignore").iterrows():
+        if alone["alarm"]:
+            text = f"The classes differ in {name}: that alone reaches AUC {alone['auc']:.2f}, and the model may be reading it."
+            within = audit.subgroups[audit.subgroups["by"] == name] if len(audit.subgroups) else audit.subgroups
+            if len(within):
+                aucs = (
+                    f"{row.group} {row.auc:.2f}" if np.isfinite(row.auc) else f"{row.group} has one class"
+                    for row in within.itertuples()
+                )
+                text += f" The voice's AUC within each: {_some(aucs)}."
+            yield Finding(str(name), True, text)
+
+
+def _duplicates(design: Design) -> Iterator[Finding]:
+    if design.duplicates:
+        paths = design.identifiers["path"]
+        text = f"Duplicate audio was found in {_count(len(design.duplicates), 'pair')} of recordings, and each was kept within one fold: "
+        text += _some(f"{paths[first]} = {paths[second]}" for first, second in design.duplicates) + "."
+        if conflicts := sum(design.y[first] != design.y[second] for first, second in design.duplicates):
+            text += f" In {_count(conflicts, 'pair')}, the labels differ."
+        yield Finding("duplicates", True, text)
+
+
+def _speakers(design: Design) -> Iterator[Finding]:
+    speakers, labels = design.rows["speaker"], pd.Series(design.classes[design.y])
+    in_several = labels.groupby(speakers).nunique().loc[lambda counts: counts > 1].index
+    if len(in_several) and not design.paired:
+        text = (
+            f"Speakers in both classes: {_some(in_several)}. Each was kept within one fold. Check their labels or, if "
+        )
+        yield Finding(
+            "both classes", True, text + "this is a before-and-after design, say so with paired=True or --paired."
+        )
+    folds = len(design.protocol.repeats[0])
+    needed = max(FEWEST_SPEAKERS, folds if folds < speakers.nunique() / 2 else 0)
+    for label, count in speakers.groupby(labels).nunique().items():
+        if count < needed:
+            text = f"The class {label} is too small for the folds: it has {_count(count, 'speaker')}, and needs {needed} or more."
+            yield Finding("small class", True, text)
+
+
+def _recordings(design: Design, held_out: HeldOut) -> Iterator[Finding]:
+    paths, labels = design.identifiers["path"], pd.Series(design.classes[design.y])
+    unscored = (np.isnan(held_out.probabilities).any(axis=2) & (held_out.folds >= 0)).any(axis=0)
+    problems = pd.Series(held_out.problems.max(axis=0))
+    usable = design.quality["quality_duration_s"].notna().to_numpy()
+    untrained = ~usable & (held_out.folds < 0).all(axis=0) & usable.any()
+    problems[untrained] = design.faults[untrained]
+    for rows, topic, what in (
+        (unscored, "unscored", "could not be scored, and the metrics leave them out"),
+        (untrained, "untrained", "could not be used for training"),
+        (usable & ~unscored & (design.faults != "").to_numpy(), "quality", "have a fault of quality, and were kept"),
+    ):
+        if rows.any():
+            by_class = ", ".join(
+                f"{count} {label}" for label, count in labels[rows].value_counts().sort_index().items()
+            )
+            causes = _some(
+                f"{path} ({cause})"
+                for path, cause in zip(
+                    paths[rows], (design.faults if topic == "quality" else problems)[rows], strict=True
+                )
+            )
+            yield Finding(
+                topic, topic != "quality", f"{rows.sum()} of {len(rows)} recordings ({by_class}) {what}: {causes}."
+            )
+
+
+def _some(items: Iterable[object]) -> str:
+    listed = list(map(str, items))
+    return "; ".join(listed[:_MOST_NAMED]) + (
+        f"; and {len(listed) - _MOST_NAMED} more" if len(listed) > _MOST_NAMED else ""
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,194 @@
+"""Which features matter: to a study, and to one prediction."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from voicepath.audio import Recording
+from voicepath.audio.inputs import as_manifest
+from voicepath.datasets.splits import SpeakerKFold
+from voicepath.errors import check_choice, check_range
+from voicepath.evaluation.design import Design
+from voicepath.evaluation.folds import HeldOut, Runner
+from voicepath.evaluation.statistics import effects
+from voicepath.features import ComParE, EGeMAPS
+from voicepath.features.scope import listening, scope
+from voicepath.files import PathLike
+from voicepath.models.voice_model import score
+from voicepath.progress import progress
+from voicepath.selection.discretization import discretize
+from voicepath.selection.information import information_gains
+
+GROUPINGS = ("feature", "family", "descriptor", "descriptor_family", "functional")
+CORRELATED = 0.8
+MOST_GROUPS = 40  # each costs a pass over the test folds
+_MOST_REFERENCES = 100
+
+
+def feature_table(runner: Runner, held_out: HeldOut) -> pd.DataFrame:
+    """The numeric features on which each tested row was scored; the mean over its windows, if it has any."""
+    if runner.is_table:
+        return runner.inputs.reset_index(drop=True).select_dtypes("number")
+    by_columns: dict[tuple[str, ...], list[pd.DataFrame]] = {}
+    for table in held_out.tables:
+        by_columns.setdefault(tuple(table.columns), []).append(table)
+    parts = [pd.concat(tables).groupby(level=0).mean() for tables in by_columns.values()]
+    table = pd.concat([runner.inputs[[]], *parts], axis=1)
+    return table.loc[:, ~table.columns.duplicated()]
+
+
+def feature_statistics(design: Design, held_out: HeldOut, table: pd.DataFrame) -> pd.DataFrame:
+    """How often each feature was selected, and its information gain and effect size. These two use all tested rows."""
+    chosen = Counter(name for names in held_out.selections for name in names)
+    selected = [chosen[name] / len(held_out.selections) if held_out.selections else np.nan for name in table]
+    known = table.notna().to_numpy().any(axis=1)
+    table, y, speakers = table[known], design.y[known], design.groups[known]
+    statistics = pd.DataFrame({"selected": selected}, index=table.columns)
+    if table.empty:
+        return statistics.assign(information_gain=np.nan)
+    statistics["information_gain"] = information_gains(discretize(table.to_numpy(float), y), y)
+    if not design.positive.any():
+        return statistics
+    return statistics.join(effects(table, design.positive[y], speakers, paired=design.paired))
+
+
+def importance(design: Design, held_out: HeldOut, runner: Runner, by: str, n_permutations: int) -> pd.DataFrame:
+    """See `Result.importance`."""
+    check_choice("grouping", by, GROUPINGS)
+    check_range("n_permutations", n_permutations, 1, 1000, whole=True)
+    if not held_out.models:  # folds too small to permute within, as when one speaker is left out
+        splits = SpeakerKFold(random_state=design.random_state).split(None, design.y, design.groups)
+        held_out = replace(runner.run(design.y, [list(splits)]), selections=held_out.selections)
+    table = feature_table(runner, held_out)
+    names = _columns_seen(runner, held_out)
+    if names.empty:
+        raise ValueError("This model has no voicepath feature table to permute. Evaluate it with X=table instead.")
+    statistics = feature_statistics(design, held_out, table).reindex(names)
+    groups = _correlated_groups(table, names) if by == "feature" else _named_groups(names, by)
+    drops = _permutation_drops(design, held_out, runner, groups, n_permutations)
+    if by == "feature":
+        result = groups.to_frame("group").join(drops, on="group").join(statistics)
+    else:
+        grouped = statistics.groupby(groups)
+        result = drops.assign(
+            n_features=grouped.size(),
+            selected=grouped["selected"].sum(min_count=1),
+            information_gain=grouped["information_gain"].max(),
+        )
+        if "effect_size" in statistics:
+            strongest = statistics.iloc[
+                np.argsort(-statistics["effect_size"].abs().fillna(0).to_numpy(), kind="stable")
+            ]
+            strongest = strongest.assign(strongest_feature=strongest.index).groupby(groups).head(1)
+            result = result.join(
+                strongest.set_index(groups[strongest.index])[["strongest_feature", "effect_size", "direction", "q"]]
+            )
+    return result.rename_axis(by).sort_values(["auc_drop", "information_gain"], ascending=False)
+
+
+def explain(model: Any, recording: Recording | PathLike | pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
+    """How much each feature family moves one recording's probabilities.
+
+    Each family in turn takes the values of the `reference` recordings, such as the healthy controls. The table has the
+    probabilities as they are less their mean after that swap, so a positive number means that the family raises them.
+    """
+    subject = recording if isinstance(recording, pd.DataFrame) else as_manifest([recording])
+    if len(subject) != 1:
+        raise ValueError(f"explain takes one recording; got {len(subject)}.")
+    reference = as_manifest(reference)
+    if "task" in subject and "task" in reference:
+        reference = reference[reference["task"] == subject["task"].iloc[0]]
+    reference = reference.sample(min(len(reference), _MOST_REFERENCES), random_state=0).reset_index(drop=True)
+    copies = subject.iloc[np.zeros(len(reference), int)].drop(columns="speaker", errors="ignore").reset_index(drop=True)
+    classes = np.asarray(model.classes_)
+    with listening() as heard:
+        score(model, reference, classes)
+        pool = {name: table[name][table.notna().any(axis=1)] for table, _ in heard for name in table}
+        own = score(model, copies[:1], classes)
+        if np.isnan(own.probabilities).any():
+            raise ValueError(f"This recording has no prediction to explain: {own.problems[0]}.")
+        shifts = {}
+        for family, names in _members(_named_groups(pd.Index(pool), "family")).items():
+            with scope(edit=partial(_borrowed, pool={name: pool[name] for name in names}), listeners=()):
+                shifts[family] = own.probabilities[0] - np.nanmean(score(model, copies, classes).probabilities, axis=0)
+    table = pd.DataFrame.from_dict(shifts, orient="index", columns=[f"p_{label}" for label in classes])
+    return table.loc[table.abs().max(axis=1).sort_values(ascending=False).index].rename_axis("family")
+
+
+def _columns_seen(runner: Runner, held_out: HeldOut) -> pd.Index:
+    """Every feature column, sequences included."""
+    if runner.is_table:
+        return runner.inputs.columns
+    return pd.Index(dict.fromkeys(name for columns in sorted(held_out.columns) for name in columns))
+
+
+def _named_groups(names: pd.Index, by: str) -> pd.Series:
+    groups = pd.Series([str(name).split("_")[0] for name in names], names)
+    for family in (ComParE(), EGeMAPS()):
+        if by != "family" and (groups == family.name).any():
+            groups.update(family.describe()[by])
+    return groups
+
+
+def _correlated_groups(table: pd.DataFrame, names: pd.Index) -> pd.Series:
+    """Numbers for clusters of features whose ranks correlate. Permuted alone, each would hide behind the others."""
+    groups = pd.Series(np.arange(len(names)) + len(names), names)
+    if table.shape[1] > 1:
+        ranks = table.rank().to_numpy(np.float32)
+        ranks = np.nan_to_num(ranks - (table.count().to_numpy(np.float32) + 1) / 2)
+        ranks /= np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
+        tree = hierarchy.linkage(squareform(np.maximum(1 - np.abs(ranks.T @ ranks), 0), checks=False), "complete")
+        clusters = hierarchy.fcluster(tree, 1 - CORRELATED, "distance")
+        groups[table.columns] = (
+            clusters if clusters.max() <= MOST_GROUPS else hierarchy.fcluster(tree, MOST_GROUPS, "maxclust")
+        )
+    return pd.Series(pd.factorize(groups)[0] + 1, names)
+
+
+def _members(groups: pd.Series) -> dict[Any, pd.Index]:
+    return dict(groups.groupby(groups).groups)
+
+
+def _permutation_drops(
+    design: Design, held_out: HeldOut, runner: Runner, groups: pd.Series, n_permutations: int
+) -> pd.DataFrame:
+    def auc(probabilities: np.ndarray) -> float:
+        first = replace(
+            held_out, probabilities=probabilities[None], decisions=held_out.decisions[:1], folds=held_out.folds[:1]
+        )
+        return design.outcomes(first).point()["auc"]
+
+    intact, drops = auc(held_out.probabilities[0]), {}
+    with runner.measuring():
+        for group, names in progress(_members(groups).items(), "Shuffling", "group"):
+            trials = []
+            for trial in range(n_permutations):
+                probabilities = held_out.probabilities[0].copy()
+                for fitted, rows in held_out.models:
+                    edit = partial(_permuted, names=names, seed=[design.random_state, trial])
+                    probabilities[rows] = runner.score(fitted, rows, edit).probabilities
+                trials.append(intact - auc(probabilities))
+            drops[group] = np.mean(trials), np.std(trials)
+    return pd.DataFrame.from_dict(drops, orient="index", columns=["auc_drop", "auc_drop_sd"])
+
+
+def _permuted(table: pd.DataFrame, names: pd.Index, seed: list[int]) -> pd.DataFrame:
+    moved = table.columns.isin(names)
+    order, known = np.arange(len(table)), np.flatnonzero(table.notna().to_numpy().any(axis=1))
+    order[known] = np.random.default_rng(seed).permutation(known)
+    return pd.concat([table.loc[:, ~moved], table.loc[:, moved].iloc[order].set_axis(table.index)], axis=1)[
+        table.columns
+    ]
+
+
+def _borrowed(table: pd.DataFrame, pool: dict[str, pd.Series]) -> pd.DataFrame:
+    others = pd.DataFrame(
+        {name: np.resize(pool[name].to_numpy(), len(table)) for name in table if name in pool}, table.index
+    )
+    return pd.concat([table.drop(columns=others.columns), others], axis=1)[table.columns]
