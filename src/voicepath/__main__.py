@@ -1,0 +1,5 @@
+"""`python -m voicepath`."""
+
+from voicepath.cli import main
+
+main()

@@ -1,0 +1,349 @@
+"""The command line: a thin layer over the Python interface. Heavy imports wait, so that --help is instant."""
+
+import contextlib
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import voicepath as vp
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CACHE_FOLDER = ".voicepath-cache"
+_INPUT_HELP = "A manifest (CSV, TSV or xlsx), a folder (VOICED, SVD, or one subfolder per class) or audio files."
+
+app = typer.Typer(
+    help="Measure voices, and test how well they reveal a disorder. New here? Run: voicepath demo\n\n"
+    "A manifest is a table with one row per recording, and the columns path, label, speaker, age and sex.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Input = Annotated[Path, typer.Argument(metavar="INPUT", help=_INPUT_HELP)]
+Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help=_INPUT_HELP)]
+OutputFile = Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The file to write.")]
+OutputFolder = Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="The folder to write into.")]
+Jobs = Annotated[int, typer.Option(help="Worker processes; -1 for every core.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Measure on a Dask cluster that sees the same files.")
+]
+RecipeName = Annotated[
+    str, typer.Option(metavar="NAME|FILE", help="A built-in recipe (see: voicepath recipes) or a YAML file.")
+]
+Label = Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds the classes.")]
+Positive = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LABEL", help="The positive class, unless the other is healthy, control, normal, benign or 0."
+    ),
+]
+OnePerSpeaker = Annotated[
+    bool, typer.Option("--one-file-per-speaker", help="Declare that each file is a different person.")
+]
+SvdTask = Annotated[str, typer.Option(metavar="TASK", help="For an SVD folder: phrase, a vowel such as a_n, or aiu.")]
+
+
+@app.command()
+def demo(output: OutputFolder = Path("voicepath-demo")) -> None:
+    """Make a synthetic cohort and evaluate the default model on it. Nothing is downloaded."""
+    vp.datasets.make_cohort(folder=output / "synthetic-cohort")
+    _report(vp.evaluate(vp.make_model(), vp.read_manifest(output / "synthetic-cohort" / "manifest.csv")), output)
+    print(f"For your own study, lay out a manifest like {output / 'synthetic-cohort' / 'manifest.csv'}, and run:")
+    print("  voicepath evaluate manifest.csv -o study")
+
+
+@app.command()
+def extract(
+    inputs: Inputs,
+    output: OutputFile,
+    features: Annotated[
+        str,
+        typer.Option(
+            help="Families, with commas between: acoustic, cepstral, cpp, glottal, spectral, noise, complexity, vmd, "
+            "modulation, periodicity, flux, quality, compare, egemaps."
+        ),
+    ] = "acoustic,cepstral,cpp",
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    svd_task: SvdTask = "a_n",
+) -> None:
+    """Write a table of features, one row per recording.
+
+    What cannot be measured is left empty, and the reasons go to a .problems.csv beside the table. Run the same command
+    again to resume after an interruption.
+
+    Example: voicepath extract cohort.csv -o features.csv --features acoustic,cpp
+    """
+    from voicepath.audio.inputs import describe_rows
+    from voicepath.features.base import SequenceFamily
+    from voicepath.files import write_csv
+
+    data = _load(inputs, svd_task, output)
+    extractor = vp.features.FeatureExtractor([name.strip().lower() for name in features.split(",")])
+    if any(isinstance(family, SequenceFamily) for family in extractor.families()):
+        raise ValueError("Frames do not fit in a table. In Python, use Frames(...).track(path).")
+    with _measuring(output.parent, jobs, scheduler):
+        table, problems = extractor.extract(data)
+    rows = describe_rows(data)
+    write_csv(rows.join(table), output)
+    problems_file = output.with_suffix(".problems.csv")
+    problems_file.unlink(missing_ok=True)
+    if (problems != "").any():
+        write_csv(rows.join(problems)[problems != ""], problems_file)
+        _name_problems(rows["path"], problems, table.isna().all(axis=1), problems_file)
+    print(f"Wrote {table.shape[1]} features of {len(table)} recordings to {output}")
+    if table.isna().to_numpy().all():
+        raise ValueError("No recording could be measured.")
+
+
+@app.command()
+def evaluate(
+    input: Input,
+    output: OutputFolder,
+    recipe: RecipeName = "default",
+    label: Label = "label",
+    positive: Positive = None,
+    test: Annotated[Path | None, typer.Option(metavar="INPUT", help="An external test set, in place of folds.")] = None,
+    cv: Annotated[
+        str | None,
+        typer.Option(help="A number of folds (5), loso, holdout or its share, or a column such as site or fold."),
+    ] = None,
+    repeats: Annotated[int | None, typer.Option(help="How often to repeat the folds (3).")] = None,
+    paired: Annotated[bool, typer.Option("--paired", help="People are in both classes on purpose.")] = False,
+    match: Annotated[bool, typer.Option("--match", help="Keep only speakers who pair by age and sex.")] = False,
+    confound: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Audit this column too.")] = None,
+    one_file_per_speaker: OnePerSpeaker = False,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    svd_task: SvdTask = "a_n",
+) -> None:
+    """Cross-validate a model by speaker, audit the study, and write report.html, metrics.json and predictions.csv.
+
+    Example: voicepath evaluate cohort.csv -o study --jobs 2
+    """
+    model = vp.make_model(recipe)
+    data = _load([input], svd_task, output, one_file_per_speaker)
+    label = _column(data, label)
+    if match:
+        data = vp.datasets.match_cohort(data, label=label, positive=positive)
+    protocol: Any = cv and (
+        float(cv) if "." in cv and cv.replace(".", "", 1).isdigit() else int(cv) if cv.isdigit() else cv
+    )
+    with _measuring(output, jobs, scheduler):
+        result = vp.evaluate(
+            model,
+            data,
+            label=label,
+            positive=positive,
+            cv=protocol,
+            repeats=repeats,
+            test=None if test is None else _load([test], svd_task, output, one_file_per_speaker),
+            paired=paired or None,
+            confounds=[_column(data, name) for name in confound or []],
+        )
+        _report(result, output)
+
+
+@app.command()
+def train(
+    input: Input,
+    output: OutputFile,
+    recipe: RecipeName = "default",
+    label: Label = "label",
+    positive: Positive = None,
+    one_file_per_speaker: OnePerSpeaker = False,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    svd_task: SvdTask = "a_n",
+) -> None:
+    """Fit a model on all the data, and save it. Use evaluate to learn how good it is.
+
+    Example: voicepath train cohort.csv -o model.skops
+    """
+    model, data = vp.make_model(recipe), _load([input], svd_task, output, one_file_per_speaker)
+    with _measuring(output.parent, jobs, scheduler):
+        fitted = vp.train(model, data, label=_column(data, label), positive=positive)
+    vp.save_model(fitted, output)
+    kind = "synthetic recordings" if fitted.training_["synthetic"] else "recordings"
+    print(f"Wrote {output}: {kind} {fitted.training_['recordings']}, at {fitted.sample_rate_} Hz")
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A file from voicepath train.")],
+    inputs: Inputs,
+    output: OutputFile,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    svd_task: SvdTask = "a_n",
+) -> None:
+    """Score recordings with a saved model. One that cannot be scored keeps its row, with the reason.
+
+    Example: voicepath predict model.skops new_patient.wav -o predictions.csv
+    """
+    from voicepath.evaluation.result import DISCLAIMER
+    from voicepath.files import write_csv
+    from voicepath.models.voice_model import prediction_table, score
+
+    _protect([model], output)
+    fitted, data = vp.load_model(model), _load(inputs, svd_task, output)
+    with _measuring(output.parent, jobs, scheduler):
+        table = prediction_table(data, score(fitted, data, fitted.classes_), fitted.classes_)
+    write_csv(table, output)
+    _name_problems(table["path"], table["problem"], table[f"p_{fitted.classes_[0]}"].isna(), output)
+    if getattr(fitted, "training_", {}).get("synthetic"):
+        print("This model was trained on synthetic voices, so its scores mean nothing for real ones.")
+    print(f"Wrote {len(table)} rows to {output}. Probabilities are for equally likely classes. {DISCLAIMER}")
+
+
+@app.command()
+def segment(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_INPUT_HELP)],
+    output: OutputFile,
+    textgrid: Annotated[
+        bool, typer.Option("--textgrid", help="Read the spans from the TextGrid beside each file.")
+    ] = False,
+    tier: Annotated[str | None, typer.Option(help="The TextGrid's tier, if it has several.")] = None,
+    min_pause: Annotated[float, typer.Option(help="The seconds of pause that end a span of speech.")] = 0.5,
+) -> None:
+    """Propose a manifest of the vowels and the speech in long recordings. Check and edit it before using it.
+
+    Example: voicepath segment visit.wav -o segments.csv
+    """
+    from voicepath.files import write_csv
+
+    spans = vp.segment(_load(files, "a_n", output), min_pause=min_pause, textgrid=textgrid or bool(tier), tier=tier)
+    write_csv(spans.assign(path=[str(Path(path).absolute()) for path in spans["path"]]), output)
+    print(f"Wrote {spans['task'].count()} spans to {output}")
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, typer.Argument(help="A recording.")],
+    output: OutputFile,
+    later_file: Annotated[Path | None, typer.Argument(help="A later recording of the same person.")] = None,
+) -> None:
+    """Show one voice on one page: pictures, measures and recording quality. With two recordings, show the change.
+
+    Example: voicepath inspect before.wav after.wav -o voice.html
+    """
+    from voicepath.files import write_text
+
+    _protect([file, later_file or file], output)
+    write_text(vp.reporting.render_voice(file, later_file), output)
+    print(f"Wrote {output}")
+
+
+@app.command()
+def fetch(
+    corpus: Annotated[str, typer.Argument(help="voiced or svd.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The folder; by default the corpus's name.")
+    ] = None,
+    archive: Annotated[list[str] | None, typer.Option(help="For SVD, only this archive, such as healthy.")] = None,
+    url: Annotated[str | None, typer.Option(help="A mirror with the same layout.")] = None,
+) -> None:
+    """Download a public corpus, with checksums. Run it again to resume.
+
+    Example: voicepath fetch voiced -o voiced
+    """
+    from voicepath.datasets.corpora import describe
+
+    about = describe(corpus)
+    print(f"{about['name']}\nLicence: {about['licence']}\nCite: {about['citation']}")
+    print(f"Saved in {vp.datasets.fetch(corpus, output or corpus, archives=archive or (), url=url)}")
+
+
+@app.command()
+def recipes() -> None:
+    """List the built-in recipes."""
+    from voicepath.models.recipes import recipe_names
+
+    for name in recipe_names():
+        print(f"{name:14} {vp.load_recipe(name).description}")
+
+
+def main() -> None:
+    """Run a command, with warnings and errors on one line each. VOICEPATH_DEBUG=1 shows the traceback."""
+    warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)
+    try:
+        app(prog_name="voicepath")
+    except Exception as error:
+        if os.environ.get("VOICEPATH_DEBUG"):
+            raise
+        expected = isinstance(error, ValueError | OSError | ImportError)
+        text = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        sys.exit(f"Error: {'' if expected else f'{type(error).__name__}: '}{' '.join(text.split())}")
+
+
+def _load(inputs: list[Path], svd_task: str, output: Path, one_file_per_speaker: bool = False) -> "pd.DataFrame":
+    from voicepath.audio.inputs import describe_rows
+    from voicepath.datasets.folders import load_inputs
+
+    _protect(inputs, output)
+    data = load_inputs(inputs, svd_task=svd_task)
+    if one_file_per_speaker and "speaker" in data:
+        raise ValueError("This manifest has a speaker column, so --one-file-per-speaker would hide who is who.")
+    return data.assign(speaker=describe_rows(data)["path"]) if one_file_per_speaker else data
+
+
+def _protect(inputs: list[Path], output: Path) -> None:
+    from voicepath.audio.decoding import AUDIO_SUFFIXES
+
+    if output.suffix.lower() in AUDIO_SUFFIXES or (
+        output.is_file() and any(p.is_file() and output.samefile(p) for p in inputs)
+    ):
+        raise ValueError(f"{output}: this would overwrite an input or a recording. Give -o another name.")
+
+
+def _column(data: "pd.DataFrame", name: str) -> str:
+    """A column by the header that the user knows, which reading may have put in lower case or renamed."""
+    from voicepath.datasets.manifest import standard_name
+
+    return name if name in data or standard_name(name) not in data else standard_name(name)
+
+
+@contextlib.contextmanager
+def _measuring(folder: Path, jobs: int, scheduler: str | None) -> Iterator[None]:
+    """Measure with these workers, and keep the cache beside the output so that a rerun resumes."""
+    from voicepath.features.scope import scope
+
+    if jobs == 0:
+        raise ValueError("--jobs must be 1 or more, or -1 for every core.")
+    with contextlib.ExitStack() as stack:
+        if scheduler:
+            import joblib
+
+            try:
+                from distributed import Client
+            except ImportError as error:
+                raise ImportError(
+                    '--scheduler needs Dask. From voicepath\'s folder, run: pip install ".[dask]"'
+                ) from error
+            stack.enter_context(Client(scheduler, timeout=15))
+            stack.enter_context(joblib.parallel_config(backend="dask"))
+        stack.enter_context(scope(n_jobs=-1 if scheduler else jobs, memory=folder / CACHE_FOLDER))
+        yield
+
+
+def _name_problems(paths: "pd.Series", problems: "pd.Series", failed: "pd.Series", listed_in: Path) -> None:
+    for path, problem in zip(paths[failed][:50], problems[failed], strict=False):
+        print(f"Failed: {path}: {problem}", file=sys.stderr)
+    if count := (problems != "").sum():
+        print(
+            f"{failed.sum()} recordings failed, and {count - failed.sum()} more have a note. See {listed_in}",
+            file=sys.stderr,
+        )
+
+
+def _report(result: "vp.Result", output: Path) -> None:
+    print(result, flush=True)
+    print(f"\nThe report is {result.save(output)}")

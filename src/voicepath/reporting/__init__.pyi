@@ -1,0 +1,10 @@
+from .plots import plot_calibration as plot_calibration
+from .plots import plot_confusion as plot_confusion
+from .plots import plot_distribution as plot_distribution
+from .plots import plot_embedding as plot_embedding
+from .plots import plot_importance as plot_importance
+from .plots import plot_learning_curve as plot_learning_curve
+from .plots import plot_radar as plot_radar
+from .plots import plot_roc as plot_roc
+from .plots import plot_windows as plot_windows
+from .voice import render_voice as render_voice

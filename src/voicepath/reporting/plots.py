@@ -1,0 +1,186 @@
+"""Plots of studies. Each takes an `ax`, or makes one, and returns it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from voicepath.datasets.labels import negative_class
+from voicepath.errors import check_choice
+from voicepath.evaluation.metrics import Outcomes, roc
+from voicepath.evaluation.result import Result
+from voicepath.models.base import balanced_weights, parts_of
+from voicepath.reporting.style import GREY, axes, axis_label, colour, legend, literal, mark_synthetic, marker
+
+_GRID = np.linspace(0, 1, 101)
+
+
+def plot_roc(result: Result | Mapping[str, Result], *, ax: Axes | None = None) -> Axes:
+    """ROC curves with 95% bands: one result beside age and sex, a curve per class if it has several, or named results."""
+    ax = axes(ax)
+    if isinstance(result, Mapping):
+        curves = {name: (each.outcomes, each.outcomes.positive) for name, each in result.items()}
+    elif len(result.classes) > 2:
+        curves = {str(name): (result.outcomes, result.classes == name) for name in result.classes}
+    else:
+        curves = {"voice": (result.outcomes, result.outcomes.positive)}
+        if result.audit.baseline is not None:
+            curves["age and sex alone"] = result.audit.baseline, result.outcomes.positive
+    for k, (name, (outcomes, marked)) in enumerate(curves.items()):
+        true, area = _mean_roc(outcomes, marked), outcomes.auc_draws(marked, outcomes.weights(0))[0]
+        if np.isfinite(area):
+            style = ("-", "--", "-.", ":")[k % 4]
+            ax.plot(
+                np.r_[0, _GRID], np.r_[0, true[0]], style, color=colour(k), label=literal(f"{name}, AUC {area:.2f}")
+            )
+            ax.fill_between(
+                _GRID, *np.nanpercentile(true[1:], [2.5, 97.5], axis=0), color=colour(k), alpha=0.15, linewidth=0
+            )
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
+    ax.set(xlabel="1 - specificity", ylabel="Sensitivity", xlim=(-0.01, 1), ylim=(0, 1.01))
+    legend(ax, loc="lower right")
+    return mark_synthetic(ax, (next(iter(result.values())) if isinstance(result, Mapping) else result).design.rows)
+
+
+def _mean_roc(outcomes: Outcomes, marked: np.ndarray) -> np.ndarray:
+    weights, curves = outcomes.weights(200), []
+    for probabilities, scored in zip(outcomes.probabilities, outcomes.scored, strict=True):
+        rates = roc(marked[outcomes.truth[scored]], probabilities[scored] @ marked, weights[:, scored])
+        curves.append([np.interp(_GRID, false, true) for false, true in zip(*rates, strict=True)])
+    return np.mean(curves, axis=0)
+
+
+def plot_confusion(result: Result, *, ax: Axes | None = None) -> Axes:
+    """The confusion matrix: the share of each true class, with the mean count over repeats."""
+    ax, counts = axes(ax), result.confusion().to_numpy()
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, column), share in np.ndenumerate(shares):
+        text = f"{share:.0%}\n({counts[row, column]:.0f})"
+        ax.text(column, row, text, ha="center", va="center", color="white" if share > 0.55 else "black", fontsize=9)
+    names = [literal(name, wrap=14) for name in result.classes]
+    ax.set_xticks(range(len(names)), names, fontsize=8)
+    ax.set_yticks(range(len(names)), names, fontsize=8)
+    ax.set(xlabel="Decision", ylabel="True class")
+    return mark_synthetic(ax, result.design.rows)
+
+
+def plot_calibration(result: Result, *, ax: Axes | None = None) -> Axes:
+    """Observed share against stated probability, in bins of equal weight, with the classes weighted equally."""
+    ax, outcomes = axes(ax), result.outcomes
+    truth = np.broadcast_to(outcomes.truth, outcomes.scored.shape)[outcomes.scored]
+    probabilities, weights = outcomes.probabilities[outcomes.scored], balanced_weights(truth)
+    n_bins = int(np.clip(len(outcomes.truth) // 25, 3, 10))
+    for n, k in enumerate(np.flatnonzero(outcomes.positive) if outcomes.n_classes == 2 else range(outcomes.n_classes)):
+        bins = np.array_split(np.argsort(probabilities[:, k]), min(n_bins, len(truth)))
+        stated, seen = (
+            [np.average(values[b], weights=weights[b]) for b in bins] for values in (probabilities[:, k], truth == k)
+        )
+        ax.plot(stated, seen, marker=marker(n), color=colour(n), label=literal(result.classes[k]))
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
+    ax.set(xlabel="Stated probability", ylabel="Observed share", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    legend(ax, loc="upper left")
+    return mark_synthetic(ax, result.design.rows)
+
+
+def plot_importance(result: Result, by: str = "family", *, top: int = 15, ax: Axes | None = None) -> Axes:
+    """The AUC that is lost when each group is shuffled on held-out folds."""
+    ax, table = axes(ax), result.importance(by)
+    table = (table.drop_duplicates("group") if by == "feature" else table).head(top)[::-1]
+    ax.barh(range(len(table)), table["auc_drop"], xerr=table["auc_drop_sd"], color=colour(0), ecolor=GREY)
+    ax.set_yticks(range(len(table)), [literal(name) for name in table.index], fontsize=8)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.set_xlabel("AUC lost when shuffled" + (" with its correlated group" if by == "feature" else ""))
+    return mark_synthetic(ax, result.design.rows)
+
+
+def plot_distribution(values: pd.Series, groups: Sequence[Any], *, ax: Axes | None = None) -> Axes:
+    """One feature by group: a box for the quartiles over a point for each recording."""
+    ax, random = axes(ax), np.random.default_rng(0)
+    parts = {name: part.dropna() for name, part in values.groupby(np.asarray(groups))}
+    for k, part in enumerate(parts.values()):
+        ax.scatter(
+            k + random.uniform(-0.25, 0.25, len(part)), part, 8, colour(k), alpha=0.4, linewidths=0, rasterized=True
+        )
+    ax.boxplot(
+        list(parts.values()), positions=range(len(parts)), widths=0.6, showfliers=False, medianprops={"color": "black"}
+    )
+    ax.set_xticks(
+        range(len(parts)), [f"{literal(name, wrap=14)}\nn = {len(part)}" for name, part in parts.items()], fontsize=8
+    )
+    ax.set_ylabel(axis_label(str(values.name)))
+    return ax
+
+
+def plot_radar(table: pd.DataFrame, groups: Sequence[Any], *, healthy: Any = None, ax: Axes | None = None) -> Axes:
+    """Each group's mean of a few features, in SDs from the healthy mean. `ax` must be polar."""
+    ax, labels = axes(ax, projection="polar"), np.asarray(groups)
+    healthy = negative_class(list(np.unique(labels))) if healthy is None else healthy
+    if healthy not in labels or ax.name != "polar":
+        raise ValueError("A radar needs polar axes and a healthy group. Name the group with healthy=.")
+    means = ((table - table[labels == healthy].mean()) / table[labels == healthy].std()).groupby(labels).mean()
+    angles = np.linspace(0, 2 * np.pi, table.shape[1] + 1)
+    for k, (name, row) in enumerate(means.iterrows()):
+        style = {"color": GREY, "linestyle": "--"} if name == healthy else {"color": colour(k), "marker": marker(k)}
+        ax.plot(angles, np.r_[row, row.iloc[0]], label=literal(name), **style)
+    ax.set_xticks(angles[:-1], [literal(str(name).replace("_", " "), wrap=16) for name in table], fontsize=7)
+    ax.tick_params(axis="x", pad=12)
+    ax.set_ylim(means.min().min() - 1, means.max().max() + 0.5)
+    ax.set_title("SDs from the healthy mean", fontsize=9)
+    legend(ax, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
+    return ax
+
+
+def plot_embedding(table: pd.DataFrame, groups: Sequence[Any], method: str = "tsne", *, ax: Axes | None = None) -> Axes:
+    """The recordings in two dimensions, by "tsne" or, with the umap extra, "umap". Empty rows are left out."""
+    from sklearn.manifold import TSNE
+
+    check_choice("method", method, ("tsne", "umap"))
+    known = table.notna().to_numpy().any(axis=1)
+    standard, labels = (
+        ((table - table.mean()) / table.std()).fillna(0).clip(-5, 5).to_numpy()[known],
+        np.asarray(groups)[known],
+    )
+    if method == "tsne":
+        reducer = TSNE(perplexity=min(30, (len(standard) - 1) / 3), random_state=0)
+    else:
+        try:
+            from umap import UMAP
+        except ImportError as error:
+            raise ImportError('This needs umap-learn. From voicepath\'s folder, run: pip install ".[umap]"') from error
+        reducer = UMAP(n_neighbors=min(15, len(standard) - 1), random_state=0, n_jobs=1)
+    ax, points = axes(ax), reducer.fit_transform(standard)
+    for k, name in enumerate(np.unique(labels)):
+        ax.scatter(*points[labels == name].T, 14, colour(k), marker=marker(k), alpha=0.7, label=literal(name))
+    title = "t-SNE" if method == "tsne" else "UMAP"
+    ax.set(xlabel=f"{title} 1 (no unit)", ylabel=f"{title} 2 (no unit)", xticks=[], yticks=[])
+    legend(ax)
+    return ax
+
+
+def plot_windows(windows: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Probability along one recording, from a model's `predict_windows`."""
+    if windows.index.nunique() > 1:
+        raise ValueError("These windows are from several recordings. Choose one, as in windows.loc[[0]].")
+    ax = axes(ax)
+    for k, (name, column) in enumerate(windows.filter(regex="^p_").items()):
+        style = {"marker": marker(k), "color": colour(k)}
+        ax.plot((windows["start"] + windows["end"]) / 2, column, label=literal(name[2:]), **style)
+    ax.set(xlabel="Time (s)", ylabel="Probability", xlim=(0, windows["end"].max()), ylim=(-0.02, 1.02))
+    legend(ax)
+    return ax
+
+
+def plot_learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
+    """The loss by epoch of the first neural head in a fitted model."""
+    heads = [part for part in parts_of(model) if hasattr(part, "history_")]
+    if not heads:
+        raise ValueError("This model has no fitted neural head.")
+    ax = axes(ax)
+    for k, (name, losses) in enumerate(heads[0].history_.items()):
+        ax.plot(range(1, len(losses) + 1), losses, ("-", "--")[k], color=colour(k), label=name)
+    ax.set(xlabel="Epoch", ylabel="Loss (nats)")
+    legend(ax)
+    return ax

@@ -1,0 +1,139 @@
+"""The parts of a paper that software can write: a methods paragraph, and the TRIPOD+AI items."""
+
+import re
+from typing import Any, NamedTuple
+
+_AUTHOR_ITEMS = {
+    "1-4": "Title, abstract, background and objectives",
+    "5-6": "Sources and dates of data; setting, eligibility and treatments",
+    "8": "How the outcome was defined and assessed, and whether blind",
+    "9a, 9c": "How predictors were chosen, and who assessed them",
+    "10": "How the sample size was arrived at",
+    "12d, 12f-g": "Heterogeneity between clusters, and any updating of the model",
+    "16": "Differences between development and evaluation data",
+    "17-19": "Ethics; funding, registration and sharing; patient involvement",
+    "20c, 24": "Comparison with the development data; results of any updating",
+    "25-26": "Interpretation and limitations",
+    "27b-c": "What users must know, and next steps",
+}
+
+
+class Item(NamedTuple):
+    """A checklist item. `answer` is None where the author must write it."""
+
+    number: str
+    topic: str
+    answer: str | None
+
+
+def methods(study: dict[str, Any]) -> str:
+    """A paragraph to paste into a paper, from the content of `metrics.json`."""
+    counts = ", ".join(f"{study['cohort']['recordings'][name]} {name}" for name in study["classes"])
+    sentences = [
+        f"We analysed {study['n_recordings']} {'synthetic ' * study['synthetic']}recordings ({counts}) from "
+        f"{study['n_speakers']} speakers with voicepath {study['versions']['voicepath']}.",
+        _preparation(study),
+        _predictors(study),
+        _model(study),
+        f"Performance was estimated by {study['protocol']} (seed {study['random_state']}); no speaker or duplicate "
+        "recording was in both training and test data, and everything that is learned from labels or scaled to the data "
+        "was fitted on the training data of each fold.",
+        f"The positive class was {study['positive']}.",
+        "Metrics were averaged over repeats, with 95% intervals from 1,000 bootstrap samples of speakers; these leave "
+        "out the variance of training.",
+        f"Logistic regressions on each of {_listed(list(study['confounds']))} alone were tested on the same folds.",
+    ]
+    if study["matched_auc"]:
+        sentences.append(
+            "The matched AUC compares each patient with the controls of the same sex within 5 years of age."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def tripod(study: dict[str, Any]) -> list[Item]:
+    """The checklist, with the items that software can know filled in."""
+    auc, unscored = (
+        study["metrics"]["auc"],
+        [f["text"] for f in study["findings"] if f["topic"] in ("unscored", "untrained")],
+    )
+    threshold = study["recipe"].get("sensitivity")
+    decision = (
+        f"a threshold set in inner folds for a sensitivity of {threshold}" if threshold else "the likeliest class"
+    )
+    known = [
+        Item("7", "Data preparation", _preparation(study) or "A finished feature table was supplied."),
+        Item("9b", "Predictors", _predictors(study) or "See the recipe."),
+        Item(
+            "11",
+            "Missing data",
+            "Measures that could not be taken were left missing; voicepath's classifiers fill them with the training fold's median.",
+        ),
+        Item("12a-c", "Analysis and validation", f"{_model(study)} Validation was by {study['protocol']}."),
+        Item(
+            "12e",
+            "Measures of performance",
+            "UAR, accuracy, sensitivity, specificity, PPV, NPV, F1, Youden's J, AUC, EER, Brier score and calibration slope.",
+        ),
+        Item("13", "Class imbalance", "UAR weighs the classes equally, as voicepath's classifiers do in training."),
+        Item(
+            "14",
+            "Fairness",
+            "Results are given for each of: "
+            + (_listed(sorted({row["by"] for row in study["subgroups"]})) or "no subgroup")
+            + ".",
+        ),
+        Item("15", "Output", f"A probability for each class, for equally likely classes; the decision is {decision}."),
+        Item("20a", "Flow of participants", " ".join(unscored) or "Every labelled test recording was scored."),
+        Item("20b", "Characteristics", "See the cohort table."),
+        Item(
+            "21",
+            "Numbers",
+            f"{study['n_speakers']} speakers, {study['n_recordings']} recordings and {study['n_decisions']} scored decisions.",
+        ),
+        Item("22", "The model", "The recipe and versions are below; voicepath train writes the fitted model."),
+        Item(
+            "23",
+            "Performance",
+            f"AUC {auc['estimate']:.2f}; see the metrics and subgroups." if auc["estimate"] else "See the metrics.",
+        ),
+        Item(
+            "27a",
+            "Poor input",
+            "Silence, clicks, unreadable files and audio that lacks much of the training band get no probability, and a reason.",
+        ),
+    ]
+    items = known + [Item(number, topic, None) for number, topic in _AUTHOR_ITEMS.items()]
+    return sorted(items, key=lambda item: (int(re.split(r"\D", item.number)[0]), item.number))
+
+
+def _preparation(study: dict[str, Any]) -> str:
+    if study["sample_rate"] is None:
+        return ""
+    steps = _names(study["recipe"].get("preprocess"))
+    return f"Audio was brought to {study['sample_rate']:,} Hz, less its mean{f', and passed through {steps}' if steps else ''}."
+
+
+def _predictors(study: dict[str, Any]) -> str:
+    recipe, families = study["recipe"], _listed(sorted(study["importance"]))
+    selector = f" Features were selected by {_names(recipe['selector'])}." if recipe.get("selector") else ""
+    return f"The feature families were {families}.{selector}" if families else ""
+
+
+def _model(study: dict[str, Any]) -> str:
+    recipe = study["recipe"]
+    if "estimator" in recipe:
+        return f"The model was {recipe['estimator']}."
+    used = [member.get("classifier", recipe["classifier"]) for member in recipe.get("members") or []] or recipe[
+        "classifier"
+    ]
+    kind = "The model was a soft vote of" if isinstance(used, list) and len(used) > 1 else "The classifier was"
+    return f"{kind} {_names(used)} (recipe {recipe['name']})."
+
+
+def _names(specs: Any) -> str:
+    listed = specs if isinstance(specs, list) else [specs] if specs else []
+    return _listed([str(next(iter(spec)) if isinstance(spec, dict) else spec) for spec in listed])
+
+
+def _listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

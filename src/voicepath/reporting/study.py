@@ -1,0 +1,36 @@
+"""The study report: one HTML file that works offline and prints."""
+
+import yaml
+from matplotlib.figure import Figure
+
+from voicepath.evaluation.metrics import METRICS
+from voicepath.evaluation.result import DISCLAIMER, Result
+from voicepath.reporting import plots, prose
+from voicepath.reporting.style import embed, mark_synthetic, template
+
+
+def render_study(result: Result) -> str:
+    """The report's HTML. Its numbers come from `result.to_dict()`, as those of `metrics.json` do."""
+    study = result.to_dict()
+    drawers = {"roc": plots.plot_roc, "confusion": plots.plot_confusion, "calibration": plots.plot_calibration}
+    drawers |= {"importance": plots.plot_importance} if study["importance"] else {}
+    figures = {}
+    for name, draw in drawers.items():
+        figure = Figure((4.4, 3.5), layout="constrained")
+        draw(result, ax=figure.add_subplot())
+        figures[name] = embed(figure)
+    if strongest := list(study["strongest_features"])[:3]:
+        figure, columns = Figure((9.2, 3.0), layout="constrained"), {str(name): name for name in result.features}
+        for ax, name in zip(figure.subplots(1, len(strongest), squeeze=False)[0], strongest, strict=True):
+            plots.plot_distribution(result.features[columns[name]], result.classes[result.design.y], ax=ax)
+            mark_synthetic(ax, result.design.rows)
+        figures["distributions"] = embed(figure)
+    return template("study.html").render(
+        study=study,
+        figures=figures,
+        metric_names=METRICS,
+        methods=prose.methods(study),
+        tripod=prose.tripod(study),
+        recipe=yaml.safe_dump(study["recipe"], sort_keys=False, default_flow_style=None, allow_unicode=True),
+        disclaimer=DISCLAIMER,
+    )
