@@ -26,5 +26,5 @@ classifier:
         kernels: [modulation, flux, spectral, cepstral]
         ridge: 0.3
       steadiness:
-        kernels: [flux, glottal, periodicity, noise, "cpp|acoustic_(?:f0|jitter|shimmer|hnr)"]
+        kernels: [flux, glottal, periodicity, "noise|cpp|acoustic_(?:f0|jitter|shimmer|hnr)"]
         ridge: 2

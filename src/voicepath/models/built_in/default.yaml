@@ -26,5 +26,5 @@ classifier:
         ridge: 0.3
       # A heavily smoothed model of steadiness, which suits few speakers and mild disorders.
       steadiness:
-        kernels: [flux, glottal, periodicity, noise, "cpp|acoustic_(?:f0|jitter|shimmer|hnr)"]
+        kernels: [flux, glottal, periodicity, "noise|cpp|acoustic_(?:f0|jitter|shimmer|hnr)"]
         ridge: 2
