@@ -1,0 +1,116 @@
+"""Each fault is planted in a synthetic cohort, and has to be named."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import voicepath as vp
+from tests.references.corpora import corpus
+from voicepath.audio.inputs import as_recordings
+from voicepath.datasets import make_cohort
+from voicepath.evaluation import find_duplicates
+from voicepath.preprocessing import Resample, resample
+
+MODEL = vp.make_model(features=["cpp"])
+
+
+def alarms(data, **settings):
+    result = vp.evaluate(MODEL, data, repeats=1, **settings)
+    return result, {finding.topic: finding.text for finding in result.findings if finding.alarm}
+
+
+def with_patients(cohort, change):
+    ill = cohort["label"] == "pathological"
+    return cohort.assign(
+        path=[change(each) if sick else each for each, sick in zip(as_recordings(cohort), ill, strict=True)]
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_clean_cohort_raises_no_alarm(seed):
+    result, raised = alarms(make_cohort(40, duration=0.4, random_state=seed).assign(site=np.arange(40) // 10))
+    assert raised == {}
+    assert "synthetic" in result.findings[0].text
+
+
+def test_an_age_gap_is_named_first_and_a_useless_voice_adds_nothing():
+    result, raised = alarms(make_cohort(60, effect=0, age_gap=20, duration=0.3))
+    assert list(raised) == ["age", "matched", "added"]
+    assert "not shown to add" in raised["added"]
+    assert result.summary().loc["auc", "age_sex"] > 0.8
+    assert 0 < result.audit.matched_patients < 30
+
+
+def test_a_useful_voice_adds_to_age_and_has_results_by_subgroup(cohort):
+    result, _ = alarms(cohort.assign(diagnosis=[None, "polyp", None, "polyp, cyst"] * 10))
+    assert result.audit.added_auc.low > 0
+    subgroups = result.audit.subgroups.set_index(["by", "group"])
+    assert subgroups.loc["diagnosis", "n_pathological"].to_dict() == {"cyst": 10, "polyp": 20}
+    assert subgroups.loc["age", "speakers"].sum() == subgroups.loc["sex", "speakers"].sum() == 40
+
+
+@pytest.mark.parametrize(
+    ("topic", "change"),
+    [
+        ("duration", lambda recording: recording.span(0, 0.4)),
+        ("level", lambda recording: vp.Recording(recording.samples / 8, 16000)),
+        ("sample rate", lambda recording: Resample(22050).transform([recording])[0]),
+        ("bandwidth", lambda recording: Resample(16000).transform(Resample(8000).transform([recording]))[0]),
+    ],
+)
+def test_a_difference_in_the_recordings_is_named(cohort, topic, change):
+    assert "AUC 1.00" in alarms(with_patients(cohort, change))[1][topic]
+
+
+def test_a_difference_in_codec_is_named(cohort, write):
+    assert "codec" in alarms(with_patients(cohort, lambda each: write(f"{each.path.stem}.flac", each.samples)))[1]
+
+
+def test_site_is_always_audited_and_another_column_on_request(cohort):
+    clinic = np.where((cohort["label"] == "pathological") ^ (np.arange(40) < 4), "ward", "campus")
+    data = cohort.assign(site=clinic, room=clinic)
+    _, raised = alarms(data)
+    assert "within each: campus" in raised["site"]
+    assert "room" not in raised
+    assert "room" in alarms(data, confounds=["room"])[1]
+
+
+def test_a_duplicate_under_another_speaker_is_named_and_kept_in_one_fold(cohort, write):
+    copies = [
+        write(f"copy{k}.mp3", resample(each.samples, 16000, 44100) / 3, 44100)
+        for k, each in enumerate(as_recordings(cohort[:6]))
+    ]
+    result, raised = alarms(pd.concat([cohort, cohort[:6].assign(path=copies, speaker=list("abcdef"))]))
+    assert "6 pairs" in raised["duplicates"]
+    assert result.predictions["fold"][:6].tolist() == result.predictions["fold"][40:].tolist()
+
+
+@pytest.mark.parametrize("name", ["a_n", "voiced"])
+def test_real_copies_are_found_and_other_peoples_vowels_are_not(corpora, name, write):
+    originals = as_recordings(corpus(name))
+    copies = [
+        write(f"{k}.{suffix}", -resample(originals[k].samples, originals[k].sample_rate, rate) / 2, rate)
+        for k, (suffix, rate) in enumerate([("mp3", 22050), ("ogg", 16000), ("wav", 8000)] * 4)
+    ]
+    assert find_duplicates([*originals, *copies]) == [(k, len(originals) + k) for k in range(12)]
+
+
+def test_speakers_in_both_classes_are_an_alarm_unless_the_design_is_paired(cohort):
+    data = cohort.assign(speaker=np.arange(40) // 2)
+    assert "both classes" in alarms(data)[1]
+    result, raised = alarms(data, paired=True)
+    assert raised == {}
+    assert (result.predictions.groupby("speaker")["fold"].nunique() == 1).all()
+
+
+def test_a_small_class_is_named(cohort):
+    assert (
+        "rare is too small" in alarms(cohort.assign(label=["rare"] * 3 + list(cohort["label"][3:])))[1]["small class"]
+    )
+
+
+def test_files_that_fail_keep_their_rows_and_are_counted_by_class(cohort, silence):
+    result, raised = alarms(cohort.assign(path=[silence, "absent.wav", "gone.wav", *cohort["path"][3:]]))
+    assert "3 of 40 recordings (2 healthy, 1 pathological)" in raised["unscored"]
+    assert result.predictions["problem"][:4].tolist() == ["silent", "file not found", "file not found", ""]
+    assert result.confusion().to_numpy().sum() == 37

@@ -1,0 +1,134 @@
+import errno
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from joblib import parallel_config
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+import voicepath as vp
+from voicepath.audio import recording
+from voicepath.features import CPP, Family, Feature, FeatureExtractor, cache, clear_cache, feature_dictionary
+from voicepath.features.engines import child, praat
+from voicepath.models import make_classifier
+from voicepath.preprocessing import Normalize, TrimSilence
+
+
+def count_calls(monkeypatch, module, name):
+    calls, original = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *arguments: calls.append(arguments) or original(*arguments))
+    clear_cache()
+    return calls
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    return count_calls(monkeypatch, recording, "decode")
+
+
+def test_a_recording_is_decoded_once_and_its_pitch_found_once(cohort, decoded, monkeypatch):
+    tracked = count_calls(monkeypatch, praat, "pitch")
+    FeatureExtractor(["acoustic", "cpp", "glottal", "noise", "periodicity"], preprocess=[TrimSilence()]).extract(
+        cohort[:3]
+    )
+    assert len(decoded) == len(tracked) == 3
+
+
+def test_a_plain_grid_search_extracts_each_file_once(cohort, decoded):
+    pipeline = make_pipeline(Normalize(), CPP(), make_classifier("svm"))
+    GridSearchCV(pipeline, {"classifier__estimator__C": [0.1, 1]}, cv=vp.SpeakerKFold(3)).fit(cohort, cohort["label"])
+    assert len(decoded) == len(cohort)
+
+
+def test_a_study_extracts_once_even_if_the_memory_cache_is_too_small(cohort, decoded, monkeypatch):
+    monkeypatch.setattr(cache, "_memory", cache.LRUCache(1, getsizeof=cache._size))
+    vp.evaluate(make_pipeline(CPP(), make_classifier("svm")), cohort)
+    assert len(decoded) == 2 * len(cohort)  # once for the audit, as stored, and once for the model
+
+
+def test_the_cache_follows_content_and_settings_not_names(write, voice, decoded):
+    first = CPP().transform([write("a.wav", voice.samples), write("copy.wav", voice.samples)])
+    assert len(decoded) == 1
+    assert not CPP().transform([write("a.wav", voice.samples[::-1])]).iloc[0].equals(first.iloc[0])
+    assert not CPP("hillenbrand").transform([write("a.wav", voice.samples)]).iloc[0].equals(first.iloc[0])
+
+
+def test_the_disk_cache_resumes_and_survives_damage(cohort, decoded, tmp_path):
+    extractor = FeatureExtractor(["cpp", "frames"], memory=tmp_path)
+    expected = extractor.transform(cohort[:4])
+    entries = sorted(path for path in tmp_path.rglob("*") if path.is_file())
+    assert not any(b"synthetic" in entry.read_bytes() for entry in entries)
+    clear_cache()
+    pd.testing.assert_frame_equal(extractor.transform(cohort[:4]), expected)
+    assert len(decoded) == 4
+
+    content = entries[0].read_bytes()
+    entries[0].write_bytes(content[:-9] + bytes([content[-9] ^ 1]) + content[-8:])
+    entries[1].write_bytes(b"")
+    clear_cache()
+    pd.testing.assert_frame_equal(extractor.transform(cohort[:4]), expected)
+    assert 4 < len(decoded) <= 6
+
+
+def test_a_full_disk_is_an_error_that_leaves_no_partial_entry(cohort, tmp_path, monkeypatch):
+    def fill(path, content):
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill)
+    with pytest.raises(OSError, match="No space"):
+        FeatureExtractor(["cpp"], memory=tmp_path).transform(cohort[:2])
+    assert not any(path.is_file() for path in tmp_path.rglob("*"))
+
+
+class Fragile(Family):
+    name = "fragile"
+
+    def features(self):
+        return [Feature("samples")]
+
+    def measure(self, analysis):
+        behaviour = {0.25: "crash", 0.5: "hang"}.get(analysis.duration)
+        return {"samples": child.call("Engine", "tests.features.misbehaving:engine", analysis.samples, behaviour)}
+
+
+@pytest.mark.parametrize("backend", ["sequential", "threading"])
+def test_an_engine_that_crashes_or_hangs_costs_one_cell(voice, monkeypatch, backend):
+    monkeypatch.setattr(child, "TIMEOUT_S", 2.5)
+    with parallel_config(backend=backend):
+        table, problems = FeatureExtractor([Fragile(), CPP()], n_jobs=2).extract(
+            [voice.span(0, 0.25), voice.span(0, 0.5), voice]
+        )
+    assert problems.tolist() == ["Engine crashed", "Engine hung, and was stopped", ""]
+    assert table["fragile_samples"].fillna(0).tolist() == [0, 0, 16000]
+    assert table["cpp_cpps_db"].notna().all()
+
+
+def test_editing_a_family_in_a_notebook_is_not_hidden_by_the_cache(voice):
+    def define(body):
+        scope = {"Family": Family, "Feature": Feature, "__name__": "__main__"}
+        exec(
+            "class Mine(Family):\n name='mine'\n def features(s): return [Feature('x')]\n def measure(s, "
+            f"a): return {body}",
+            scope,
+        )
+        return scope["Mine"]()
+
+    assert [define(body).transform([voice])["mine_x"][0] for body in ("{'x': 1}", "{'x': 2}")] == [1, 2]
+
+
+def test_bad_settings_are_refused_before_any_work():
+    with pytest.raises(ValueError, match="Did you mean 'acoustic'"):
+        FeatureExtractor(["accoustic"]).fit(["a.wav"])
+    with pytest.raises(ValueError, match="pitch_ceiling"):
+        vp.features.Acoustic(pitch_floor=300, pitch_ceiling=200).transform(["a.wav"])
+    with pytest.raises(ValueError, match=r"frame_length.*got 512"):
+        vp.features.Cepstral(frame_length=512).transform(["a.wav"])
+
+
+def test_every_feature_has_a_meaning_a_source_and_its_unit_in_its_name():
+    dictionary = feature_dictionary()
+    assert (dictionary[["meaning", "source", "checked_against"]] != "").all(axis=None)
+    for unit, suffix in {"Hz": "_hz", "dB": "_db", "%": "_pct"}.items():
+        assert dictionary.index[dictionary["unit"] == unit].str.endswith(suffix).all()

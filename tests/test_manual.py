@@ -1,0 +1,52 @@
+"""The manual's examples and the notebooks run, on synthetic voices."""
+
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import voicepath as vp
+from voicepath.cli import app
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = re.compile(r"^```(python|sh|yaml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if EXAMPLE.search(page.read_text("utf-8"))]
+
+
+def test_the_feature_dictionary_is_that_of_the_code():
+    script = runpy.run_path(ROOT / "docs" / "make_dictionary.py")
+    assert script["PAGE"].read_text("utf-8") == script["render"]()
+
+
+@pytest.mark.extra
+@pytest.mark.filterwarnings("ignore::voicepath.errors.VoicepathWarning")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, cohort, voice, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cohort.to_csv("cohort.csv", index=False)
+    write("visit.wav", np.r_[voice.samples, np.zeros(16000), voice.samples])
+    shutil.copy(write("recordings/healthy/a.wav", voice.samples), "new_patient.wav")
+    names = {"__name__": "__main__"}
+    for language, code in EXAMPLE.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(code, names)
+        elif language == "yaml":
+            Path("recipe.yaml").write_text(code)
+            assert vp.evaluate("recipe.yaml", cohort).summary().loc["auc", "estimate"] > 0.8
+        else:
+            for line in code.splitlines():
+                assert app(shlex.split(line)[1:], standalone_mode=False) is None
+
+
+@pytest.mark.extra
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
+def test_a_notebook_runs_and_shows_something(path, tmp_path):
+    import nbclient
+    import nbformat
+
+    notebook = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path)
+    assert any(cell.get("outputs") for cell in notebook.cells)
