@@ -1,0 +1,93 @@
+"""Every step, family, selector and classifier, on small and large inputs. Usage: python -m benchmarks.parts
+
+Audio is real, at 44.1 kHz; tables are synthetic. The peers are Praat's pitch track for audio, and scikit-learn's plain
+SVC for tables. The last table times the same work through each interface.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
+
+import voicepath as vp
+from benchmarks.measuring import Stopwatch, real_audio
+from tests.references import praat
+from tests.references.corpora import corpus
+from voicepath import features, preprocessing
+from voicepath.models.classifiers import CLASSIFIERS
+
+
+def instances(module, base):
+    found = (getattr(module, name) for name in module.__all__)
+    return {
+        kind.__name__: kind()
+        for kind in found
+        if isinstance(kind, type) and issubclass(kind, base) and kind is not base
+    }
+
+
+def audio():
+    jobs = {"Praat's pitch": lambda batch: [praat.sound(*each.read()).to_pitch() for each in batch]}
+    for name, step in instances(preprocessing, preprocessing.Step).items():
+        jobs[name] = lambda batch, step=step: [each.read() for each in step.transform(batch)]
+    jobs |= {name: family.extract for name, family in instances(features, features.Family).items()}
+    long = real_audio(60, seed=1)
+    inputs = {
+        "warm": [real_audio(1, 2)],
+        "1 s": [vp.Recording(part, 44100) for part in np.split(long.samples, 60)],
+        "60 s": [long],
+    }
+    watches = {size: Stopwatch() for size in inputs}
+    for name, job in jobs.items():
+        for size, batch in inputs.items():
+            watches[size].time(name, job, batch)
+    table = pd.DataFrame({f"ms per second, {size} files": pd.Series(watches[size]) / 0.06 for size in ("1 s", "60 s")})
+    return table.assign(growth=table.iloc[:, 1] / table.iloc[:, 0], against_peer=table.iloc[:, 0] / table.iloc[0, 0])
+
+
+def tables():
+    models = {"plain SVC": SVC(), **{name: vp.models.make_classifier(name) for name in (*CLASSIFIERS, "kernel_mean")}}
+    models |= {"CFS": vp.selection.CFS(), "InformationGain": vp.selection.InformationGain()}
+    columns, random = {}, np.random.default_rng(0)
+    for rows, width in ((50, 10), (40, 120), (2000, 120), (500, 6373)):
+        y, watch = np.arange(rows) % 2, Stopwatch()
+        X = random.standard_normal((rows, width)) + np.outer(y, np.arange(width) < 10)
+        for name, model in models.items():
+            watch.time(name, model.fit, X, y, clock=time.process_time)
+        columns[f"ms, {rows} x {width}"] = 1000 * pd.Series(watch)
+    table = pd.DataFrame(columns).iloc[:, 1:]
+    return table.assign(against_peer=table.sum(axis=1) / table.iloc[0].sum())
+
+
+def command(*arguments):
+    subprocess.run([sys.executable, "-m", "voicepath", *map(str, arguments)], check=True, capture_output=True)
+
+
+def interfaces():
+    columns = {}
+    for count in (1, 200):
+        paths, watch = list(corpus("phrase")["path"].sample(count, random_state=1)), Stopwatch()
+        with tempfile.TemporaryDirectory() as folder:
+            for name, job in {
+                "Python": partial(features.FeatureExtractor().transform, paths),
+                "Pipeline": partial(make_pipeline(features.FeatureExtractor()).fit_transform, paths),
+                "command line": partial(command, "extract", *paths, "-o", Path(folder, "features.csv")),
+            }.items():
+                features.clear_cache()
+                watch.time(name, job, clock=time.perf_counter)
+        columns[f"wall seconds, {count} files"] = watch
+    return pd.DataFrame(columns)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        for part in (audio, tables, interfaces):
+            print(part().round(2).to_string(), end="\n\n", flush=True)

@@ -1,0 +1,89 @@
+"""Start-up, long files and large corpora, through the command line. Usage: python -m benchmarks.scale FOLDER [PART...]
+
+Memory is the peak of the command and its children together. The large corpus is synthetic, and is kept in FOLDER.
+"""
+
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import soundfile
+
+import voicepath as vp
+from benchmarks.measuring import real_audio, watched
+from tests.references.corpora import ROOT, corpus
+from voicepath.evaluation.folds import Runner
+
+VOICEPATH = [sys.executable, "-m", "voicepath"]
+
+
+def cold(folder, *arguments):
+    """Run a command whose output and cache go to a new folder."""
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    return watched([*VOICEPATH, *arguments, "-o", folder / "out" / "result"])
+
+
+def startup(folder):
+    print(f"import voicepath: {watched([sys.executable, '-c', 'import voicepath'])[0]:.2f} s")
+    print(f"voicepath --help: {watched([*VOICEPATH, '--help'])[0]:.2f} s")
+    times = [cold(folder, "extract", path)[0] for path in corpus("a_n")["path"][:2]]
+    print(f"extract, one short file, second run: {times[1]:.2f} s")
+
+
+def long_files(folder):
+    for minutes in (3, 30):
+        soundfile.write(folder / "long.wav", real_audio(60 * minutes, seed=3, sample_rate=48000).samples, 48000)
+        for families in (
+            "acoustic,cepstral,cpp",
+            "glottal,spectral,noise,complexity,vmd,modulation,periodicity,flux,quality",
+        ):
+            seconds, peak = cold(folder, "extract", folder / "long.wav", "--features", families)
+            print(f"{minutes} minutes at 48 kHz, {families}: {seconds:.1f} s, {peak:.2f} GB")
+
+
+def large_manifest(folder):
+    if not (folder / "cohort" / "manifest.csv").exists():
+        vp.datasets.make_cohort(10_000, folder=folder / "cohort")
+    return folder / "cohort" / "manifest.csv"
+
+
+def extraction(folder):
+    manifest = large_manifest(folder)
+    vp.read_manifest(manifest)[:1000].to_csv(folder / "tenth.csv", index=False)
+    for name, source, jobs in (("1,000", folder / "tenth.csv", 1), ("10,000", manifest, 1), ("10,000", manifest, 2)):
+        seconds, peak = cold(folder, "extract", source, "--jobs", jobs)
+        print(f"extract {name} recordings, {jobs} workers: {seconds:.1f} s, {peak:.2f} GB")
+
+
+def evaluation(folder):
+    seconds, peak = cold(folder, "evaluate", large_manifest(folder), "--jobs", 2, "--repeats", 1)
+    print(f"evaluate 10,000 recordings, 2 workers, one repeat: {seconds:.0f} s, {peak:.2f} GB")
+
+
+def report(folder):
+    """The audit and report, with features cached: all of a study's time that is not spent in its folds."""
+    data, in_folds, run = corpus("phrase"), [], Runner.run
+
+    def timed(*arguments):
+        start = time.perf_counter()
+        held_out = run(*arguments)
+        in_folds.append(time.perf_counter() - start)
+        return held_out
+
+    vp.evaluate("default", data, n_jobs=2, repeats=1, memory=folder / "cache")
+    Runner.run, start = timed, time.perf_counter()
+    vp.evaluate("default", data, memory=folder / "cache").save(folder / "out")
+    print(f"SVD phrase: folds {in_folds[0]:.1f} s; audit and report {time.perf_counter() - start - in_folds[0]:.1f} s")
+
+
+def studies(folder):
+    for command, source in (("extract", "svd/a_n.csv"), ("evaluate", "svd/phrase.csv"), ("evaluate", "voiced")):
+        print("{} {}: {:.1f} s, {:.2f} GB".format(command, source, *cold(folder, command, ROOT / source)))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (startup, studies, report, long_files, extraction, evaluation)}
+    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
+    for name in sys.argv[2:] or parts:
+        parts[name](Path(sys.argv[1]))
