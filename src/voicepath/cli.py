@@ -1,12 +1,13 @@
 """The command line: a thin layer over the Python interface. Heavy imports wait, so that --help is instant."""
 
 import contextlib
+import io
 import os
 import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -134,16 +135,13 @@ def evaluate(
     label = _column(data, label)
     if match:
         data = vp.datasets.match_cohort(data, label=label, positive=positive)
-    protocol: Any = cv and (
-        float(cv) if "." in cv and cv.replace(".", "", 1).isdigit() else int(cv) if cv.isdigit() else cv
-    )
     with _measuring(output, jobs, scheduler):
         result = vp.evaluate(
             model,
             data,
             label=label,
             positive=positive,
-            cv=protocol,
+            cv=cv,
             repeats=repeats,
             test=None if test is None else _load([test], svd_task, output, one_file_per_speaker),
             paired=paired or None,
@@ -274,6 +272,8 @@ def recipes() -> None:
 def main() -> None:
     """Run a command, with warnings and errors on one line each. VOICEPATH_DEBUG=1 shows the traceback."""
     warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the console cannot show must not stop the run
     try:
         app(prog_name="voicepath")
     except Exception as error:
@@ -308,7 +308,8 @@ def _column(data: "pd.DataFrame", name: str) -> str:
     """A column by the header that the user knows, which reading may have put in lower case or renamed."""
     from voicepath.datasets.manifest import standard_name
 
-    return name if name in data or standard_name(name) not in data else standard_name(name)
+    matches = [column for column in data if column.casefold() in (name.casefold(), standard_name(name))]
+    return matches[0] if matches and name not in data else name
 
 
 @contextlib.contextmanager
@@ -345,5 +346,5 @@ def _name_problems(paths: "pd.Series", problems: "pd.Series", failed: "pd.Series
 
 
 def _report(result: "vp.Result", output: Path) -> None:
-    print(result, flush=True)
-    print(f"\nThe report is {result.save(output)}")
+    report = result.save(output)
+    print(f"{result}\n\nThe report is {report}")

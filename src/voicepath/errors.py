@@ -29,7 +29,7 @@ def check_choice(what: str, value: object, allowed: Collection[str]) -> None:
     """Refuse a name that is not in `allowed`, and suggest the nearest one."""
     if isinstance(value, str) and value in allowed:
         return
-    nearest = get_close_matches(str(value), list(allowed), n=1, cutoff=0.4)
+    nearest = get_close_matches(str(value).lower(), list(allowed), n=1, cutoff=0.4)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     raise ValueError(f"Unknown {what} {value!r}.{hint} Choose from: {', '.join(allowed)}.")
 

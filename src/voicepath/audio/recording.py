@@ -66,7 +66,7 @@ class _File:
 
 def _hash_file(path: Path) -> str:
     with open_file(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore
 
 
 @lru_cache(maxsize=64)

@@ -106,16 +106,24 @@ def _column(file: Path, cells: pd.Series, commas_delimit: bool) -> pd.Series:
     numbers = pd.to_numeric(present.str.replace(",", "."))
     if limit is not None and (bad := ~numbers.between(0, limit)).any():
         refuse(bad, f"is not from 0 to {limit:g}")
-    return numbers.reindex(cells.index)
+    return (numbers.astype(int) if (numbers % 1 == 0).all() and numbers.abs().max() < 2**53 else numbers).reindex(
+        cells.index
+    )
 
 
 def _one_spelling(cells: pd.Series) -> pd.Series:
     """Merge spellings that differ in case or spacing: into lower case if that occurs, or else the commonest."""
     spaced = cells.map(lambda cell: " ".join(cell.split()))
+    if len(cells) and cells.str.fullmatch(r"\d+(?:\.0)?").all():  # whole numbers that a script saved as floats
+        spaced = spaced.str.removesuffix(".0")
     chosen: dict[str, str] = {}
     for spelling, _ in sorted(Counter(spaced).items(), key=lambda item: (not item[0].islower(), -item[1], item[0])):
-        chosen.setdefault(spelling.casefold(), spelling)
-    return spaced.map(lambda cell: chosen[cell.casefold()])
+        chosen.setdefault(_folded(spelling), spelling)
+    return spaced.map(lambda cell: chosen[_folded(cell)])
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _locate(folder: Path, cell: str) -> str:

@@ -84,7 +84,7 @@ def _tidy(cell: str) -> str:
 
 def _table(path: Path, header: list[str], rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
     named = [position for position, name in enumerate(header) if name]
-    body = {}
+    body: dict[int, list[str]] = {}
     for number, cells in rows:
         if not any(cells) or cells == header:
             continue

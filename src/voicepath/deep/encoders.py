@@ -110,7 +110,7 @@ class ImageEncoder(_Encoder):
         return _units(self._width(), (self.image,))
 
     def measure(self, analysis: Analysis) -> np.ndarray:
-        frames = np.atleast_3d(_IMAGES[self.image].measure(analysis))
+        frames = np.atleast_3d(_IMAGES[self.image].values(analysis))
         return np.mean([self._embed(piece) for piece in _pieces(frames, round(_IMAGE_S / 0.01))], axis=0)
 
     def _embed(self, frames: np.ndarray) -> np.ndarray:

@@ -142,8 +142,7 @@ class Prototypical(Head):
 
 
 class Siamese(Prototypical):
-    """Twin embeddings whose distance says whether two voices share a class. A voice takes the class whose mean is likeliest
-    to be its twin."""
+    """Twin embeddings whose distance says whether two voices share a class. Each class's mean is its example."""
 
     def __init__(self, width: int, hidden: int, n_classes: int, dropout: float) -> None:
         super().__init__(width, hidden, n_classes, dropout)

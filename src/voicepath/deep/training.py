@@ -19,10 +19,10 @@ from voicepath.models.base import ProbabilisticClassifier
 class NeuralClassifier(ProbabilisticClassifier):
     """A neural head on a table, or on one column of frame sequences.
 
-    `head` is attentive, cnn_attention, transformer, lstm, dense, prototypical or siamese. With `patience`, a fifth of the
-    training speakers is held back, and the weights of the best epoch on them are kept; `X` must then name the speakers,
-    as it does within `make_model` and `evaluate`. With `patience=None` it trains for all `epochs` and makes no split.
-    `history_` holds the losses of each epoch.
+    `head` is attentive, cnn_attention, transformer, lstm, dense, prototypical or siamese. With `patience`, a fifth of
+    the training speakers is held back, and the weights of the best epoch on them are kept; `X` must then name the
+    speakers, as it does within `make_model` and `evaluate`. With `patience=None` it trains for all `epochs` and makes
+    no split. `history_` holds the losses of each epoch.
     """
 
     def __init__(

@@ -59,7 +59,7 @@ def _age_and_sex(design: Design, outcomes: Outcomes, audit: Audit) -> Iterator[F
     alone, voice = audit.confounds.loc[AGE_AND_SEX], outcomes.point()
     scores = f"AUC {alone['auc']:.2f} and UAR {alone['uar']:.2f} on the same folds"
     if alone["alarm"]:
-        text = f"The classes differ in {known}: without any audio, a model of {known} alone reaches {scores}, "
+        text = f"The label is confounded with {known}: a model of {known} alone, with no audio, reaches {scores}, "
         text += f"against {voice['auc']:.2f} and {voice['uar']:.2f} for the voice."
         if design.has("age"):
             medians = design.rows["age"].groupby(design.classes[design.y]).median()
@@ -70,7 +70,10 @@ def _age_and_sex(design: Design, outcomes: Outcomes, audit: Audit) -> Iterator[F
     if audit.matched_auc is not None:
         who = f"controls {'' if missing else 'of the same sex '}within 5 years of age"
         patients = int(outcomes.is_patient[outcomes.scored.any(axis=0)].sum())
-        text = f"Against {who}, the voice's AUC is {audit.matched_auc}; {audit.matched_patients} of {patients} patient recordings have such a match."
+        text = (
+            f"Against {who}, the voice's AUC for patients is {audit.matched_auc}; {audit.matched_patients} of {patients} "
+            "patient recordings have such a match."
+        )
         unmatched = f"No patient has {who}, so the voice cannot be told apart from age."
         yield Finding(
             "matched", bool(alone["alarm"]) or not audit.matched_patients, text if audit.matched_patients else unmatched
@@ -86,7 +89,10 @@ def _age_and_sex(design: Design, outcomes: Outcomes, audit: Audit) -> Iterator[F
 def _other_confounds(audit: Audit) -> Iterator[Finding]:
     for name, alone in audit.confounds.drop(AGE_AND_SEX, errors="ignore").iterrows():
         if alone["alarm"]:
-            text = f"The classes differ in {name}: that alone reaches AUC {alone['auc']:.2f}, and the model may be reading it."
+            text = (
+                f"The classes differ in {name}: that alone reaches AUC {alone['auc']:.2f}, and the model may "
+                "be reading it."
+            )
             within = audit.subgroups[audit.subgroups["by"] == name] if len(audit.subgroups) else audit.subgroups
             if len(within):
                 aucs = (
@@ -100,7 +106,10 @@ def _other_confounds(audit: Audit) -> Iterator[Finding]:
 def _duplicates(design: Design) -> Iterator[Finding]:
     if design.duplicates:
         paths = design.identifiers["path"]
-        text = f"Duplicate audio was found in {_count(len(design.duplicates), 'pair')} of recordings, and each was kept within one fold: "
+        text = (
+            f"Duplicate audio was found in {_count(len(design.duplicates), 'pair')} of recordings, and each was "
+            "kept within one fold: "
+        )
         text += _some(f"{paths[first]} = {paths[second]}" for first, second in design.duplicates) + "."
         if conflicts := sum(design.y[first] != design.y[second] for first, second in design.duplicates):
             text += f" In {_count(conflicts, 'pair')}, the labels differ."
@@ -121,7 +130,10 @@ def _speakers(design: Design) -> Iterator[Finding]:
     needed = max(FEWEST_SPEAKERS, folds if folds < speakers.nunique() / 2 else 0)
     for label, count in speakers.groupby(labels).nunique().items():
         if count < needed:
-            text = f"The class {label} is too small for the folds: it has {_count(count, 'speaker')}, and needs {needed} or more."
+            text = (
+                f"The class {label} is too small for the folds: it has {_count(count, 'speaker')}, and needs "
+                f"{needed} or more."
+            )
             yield Finding("small class", True, text)
 
 

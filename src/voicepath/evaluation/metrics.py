@@ -51,8 +51,9 @@ class Estimate(NamedTuple):
 class Outcomes:
     """Held-out predictions for a set of decisions, over repeats.
 
-    `truth` and `decisions` are class numbers. `probabilities` has shape (repeats, rows, classes), and is NaN where a row
-    was not scored. `positive` marks the classes that count as a finding; it marks none if there is no negative class.
+    `truth` and `decisions` are class numbers. `probabilities` has shape (repeats, rows, classes), and is NaN where a
+    row was not scored. `positive` marks the classes that count as a finding; it marks none if there is no negative
+    class.
     """
 
     truth: np.ndarray

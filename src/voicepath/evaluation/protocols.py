@@ -1,5 +1,6 @@
 """How a study is split into training and test sets."""
 
+import re
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -34,6 +35,8 @@ def make_protocol(
     """Splits in which no group, which is a speaker with any duplicates of their audio, is on both sides."""
     if repeats is not None:
         check_range("repeats", repeats, 1, 1000, whole=True)
+    if isinstance(cv, str) and re.fullmatch(r"\d*\.?\d+", cv):
+        cv = int(cv) if cv.isdigit() else float(cv)
     if isinstance(cv, SpeakerKFold):
         cv, repeats, seed = cv.n_splits, repeats or cv.n_repeats, cv.random_state  # type: ignore[assignment]
     if isinstance(cv, Integral):

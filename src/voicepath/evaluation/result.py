@@ -100,7 +100,10 @@ class Result:
         table.columns = pd.Index(["estimate", "ci_low", "ci_high"])
         table["chance"] = pd.Series(self.outcomes.chance())
         table["age_sex"] = pd.Series(self.audit.baseline.point()) if self.audit.baseline else np.nan
-        caption = f"{'synthetic; ' * is_synthetic(self.design.rows)}positive: {self.positive}; prevalence {self.prevalence:.0%}"
+        caption = (
+            f"{'synthetic; ' * is_synthetic(self.design.rows)}positive: {self.positive}; prevalence "
+            f"{self.prevalence:.0%}"
+        )
         return table.rename_axis(index="metric", columns=caption)
 
     def confusion(self) -> pd.DataFrame:
@@ -138,7 +141,7 @@ class Result:
         return table.sort_values("information_gain", ascending=False, kind="stable")
 
     def importance(self, by: str = "feature", *, n_permutations: int = 2) -> pd.DataFrame:
-        """What matters to the model, by "feature", "family", or openSMILE's "descriptor", "descriptor_family" or "functional".
+        """What matters, by "feature", "family", or openSMILE's "descriptor", "descriptor_family" or "functional".
 
         `auc_drop` is the AUC lost on held-out folds when a group is shuffled between recordings. By feature, correlated
         features form a `group`, and share its drop. The columns of `feature_statistics` follow; for a larger group,

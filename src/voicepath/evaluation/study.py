@@ -48,7 +48,7 @@ def evaluate(
     """Test a model on speakers whom it has never seen, and audit the study.
 
     Args:
-        model: From `make_model`, any scikit-learn pipeline of recordings, or a recipe. With `X`, a classifier of tables.
+        model: From `make_model`, any pipeline of recordings, or a recipe. With `X`, a classifier of tables.
         data: The manifest, with `speaker` and the labels.
         X: A finished feature table with the index of `data`, in place of the audio.
         label: The column that holds the classes.
@@ -64,7 +64,7 @@ def evaluate(
         random_state: The seed of the folds and the intervals (0).
     """
     estimator = as_model(model) if X is None else _table_model(model)
-    recipe = (
+    recipe: dict[str, Any] = (
         estimator.recipe()
         if isinstance(estimator, VoiceModel)
         else {"name": "custom", "estimator": describe(estimator)}
@@ -185,7 +185,8 @@ def _external(rows: pd.DataFrame, n_training: int, duplicates: list[tuple[int, i
             raise ManifestError(f"The test recording {paths[second]} is the same audio as {paths[first]} in training.")
     if shared := sorted(set(rows["speaker"][:n_training]) & set(rows["speaker"][n_training:])):
         raise ManifestError(
-            f"{len(shared)} speakers are in both the training and the test set, such as {shared[0]}. Remove them or, if "
+            f"{len(shared)} speakers are in both the training and the test set, such as {shared[0]}. "
+            "Remove them or, if "
             "they are different people, give them different names."
         )
     return Protocol([[(np.arange(n_training), np.arange(n_training, len(rows)))]], "an external test set")

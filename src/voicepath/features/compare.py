@@ -36,7 +36,7 @@ class _SmileFamily(Family):
         return _features(self.feature_set)
 
     def describe(self) -> pd.DataFrame:
-        """For each column: openSMILE's name, the `descriptor`, its `descriptor_family`, `delta` and the `functional`."""
+        """For each column: `opensmile_name`, `descriptor`, `descriptor_family`, `delta` and `functional`."""
         rows = [_parts(name) for name in smile.names(self.feature_set)]
         columns = ["opensmile_name", "descriptor", "descriptor_family", "delta", "functional"]
         return pd.DataFrame(rows, index=self.get_feature_names_out(), columns=columns)

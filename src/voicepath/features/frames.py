@@ -37,9 +37,10 @@ _STAND_IN_F0_HZ = 150.0  # where to look for periodicity in a voice that has no 
 class Frames(SequenceFamily):
     """A track of frames, as an array of shape (frames, values) per recording.
 
-    `kind` is "spectrum", "filterbank", "mfcc", "f0", "cpp", "roughness" or "voicing". Frame i is centred at `frame_length / 2 + i * frame_step` seconds, for every kind. `deltas` appends first and second
-    deltas. `n_bands` (40) sizes the filterbank, and `n_coefficients` (13) the MFCC. `sample_rate` is the analysis rate
-    (None for the recording's own). `track` gives one recording as a table with times.
+    `kind` is "spectrum", "filterbank", "mfcc", "f0", "cpp", "roughness" or "voicing". Frame i is centred at
+    `frame_length / 2 + i * frame_step` seconds, for every kind. `deltas` appends first and second deltas. `n_bands`
+    (40) sizes the filterbank, and `n_coefficients` (13) the MFCC. `sample_rate` is the analysis rate (None for the
+    recording's own). `track` gives one recording as a table with times.
     """
 
     name = "frames"

@@ -22,7 +22,8 @@ _STATISTICS = ("mean", "sd", "p10", "p90")
 class Periodicity(Family):
     """Over voiced frames: the harmonics-to-noise ratio in six bands to 3.8 kHz, and the levels of eight harmonics.
 
-    Breath noise takes over the high bands first, which one HNR for the whole spectrum hides. The pitch range is in hertz.
+    Breath noise takes over the high bands first, which one HNR for the whole spectrum hides. The pitch range is in
+    hertz.
     """
 
     name = "periodicity"

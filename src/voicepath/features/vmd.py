@@ -54,12 +54,14 @@ class VMD(Family):
             yield variational_modes(block / scale, rate, n_modes=self.n_modes, alpha=self.alpha, tol=1e-4)
 
     def measure(self, analysis: Analysis) -> np.ndarray:
-        energy, moment, spectra = np.zeros(self.n_modes), np.zeros(self.n_modes), np.zeros(1)
+        energy, moment, spectra = np.zeros(self.n_modes), np.zeros(self.n_modes), np.zeros((1, 1))
         for modes, frequencies in self.decompose(analysis):
             block_energy = np.square(modes).sum(axis=1)
             energy, moment = energy + block_energy, moment + block_energy * frequencies
             spectra = spectra + [mean_spectrum(mode, round(_ENTROPY_FRAME_S * self.sample_rate)) for mode in modes]
-        return np.column_stack([moment / energy, 100 * energy / energy.sum(), list(map(entropy, spectra))]).ravel()
+        return np.column_stack(
+            [moment / energy, 100 * energy / energy.sum(), np.apply_along_axis(entropy, 1, spectra)]
+        ).ravel()
 
 
 class ModeSpectrograms(SequenceFamily):

@@ -62,7 +62,7 @@ def decisions_of(estimator: Any, X: Any, probabilities: np.ndarray, classes: np.
 
 
 def out_of_fold(estimator: Any, X: Any, y: np.ndarray, splits: list[Split]) -> tuple[np.ndarray, np.ndarray]:
-    """Probabilities for each row from a copy that never saw its speaker, with the labels. Unscored rows are left out."""
+    """Held-out probabilities, with their labels. Unscored rows are left out."""
     classes = np.unique(y)
     probabilities = np.full((len(y), len(classes)), np.nan)
     for train, test in splits:

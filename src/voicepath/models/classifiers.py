@@ -47,7 +47,7 @@ class Classifier(ProbabilisticClassifier):
         self.seen_, codes = np.unique(codes, return_inverse=True)
         if len(self.seen_) < 2:
             raise ValueError(f"Training needs measured recordings of two classes or more; got {len(self.seen_)} class.")
-        self.medians_ = column_medians(X)
+        self.medians_ = _column_medians(X)
         X = np.where(np.isnan(X), self.medians_, X)
         self.varying_ = np.flatnonzero(X.max(axis=0) > X.min(axis=0))
         self.means_, self.scales_ = X.mean(axis=0)[self.varying_], X.std(axis=0)[self.varying_]
@@ -57,16 +57,12 @@ class Classifier(ProbabilisticClassifier):
             warnings.warn(message, VoicepathWarning, stacklevel=2)
             return self
 
-        self.estimator_, weights = clone(self.estimator), {}
+        self.estimator_ = clone(self.estimator)
         if isinstance(self.estimator_, KNeighborsClassifier):
             self.estimator_.n_neighbors = min(self.estimator_.n_neighbors, len(X))
-        if not isinstance(self.estimator_, MixtureClassifier) and not getattr(self.estimator_, "class_weight", None):
-            # A forest's leaves are nearly pure, so weights would barely move them. Dividing by the priors does.
-            forest = isinstance(self.estimator_, ensemble.RandomForestClassifier | ensemble.ExtraTreesClassifier)
-            if has_fit_parameter(self.estimator_, "sample_weight") and not forest:
-                weights["sample_weight"] = balanced_weights(codes)
-            else:
-                self.priors_ = np.bincount(codes) / len(codes)
+        weigh, divide = _balancing(self.estimator_)
+        weights = {"sample_weight": balanced_weights(codes)} if weigh else {}
+        self.priors_ = np.bincount(codes) / len(codes) if divide else self.priors_
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the limit is a regulariser
             self.estimator_.fit(self._standardize(X), codes, **weights)
         return self
@@ -96,7 +92,18 @@ class Classifier(ProbabilisticClassifier):
         return tags
 
 
-def column_medians(X: np.ndarray) -> np.ndarray:
+def _balancing(estimator: Any) -> tuple[bool, bool]:
+    """Whether to weigh the rows of small classes more, and whether to divide the probabilities by the priors."""
+    if isinstance(estimator, MixtureClassifier) or getattr(estimator, "class_weight", None):
+        return False, False
+    forest = isinstance(estimator, ensemble.RandomForestClassifier | ensemble.ExtraTreesClassifier)
+    if forest or not has_fit_parameter(estimator, "sample_weight"):  # weights barely move a forest's pure leaves
+        return False, True
+    # Boosting fits every training row whatever its weight, and then leans toward the larger class on new ones.
+    return True, {"n_estimators", "learning_rate"} <= estimator.get_params().keys()
+
+
+def _column_medians(X: np.ndarray) -> np.ndarray:
     """The median of each column's known values, or 0 for a column with none."""
     medians, gaps = np.median(X, axis=0), np.isnan(X).any(axis=0)
     medians[gaps] = pd.DataFrame(X[:, gaps]).median().fillna(0).to_numpy()
@@ -115,8 +122,8 @@ def _lightgbm() -> Any:
     from lightgbm import LGBMClassifier
 
     # With its usual 20 rows to a leaf, LightGBM cannot split a small study at all.
-    small = {"min_child_samples": 4, "min_data_in_bin": 1, "num_leaves": 12, "max_bin": 63}
-    repeatable = {"deterministic": True, "force_col_wise": True, "verbose": -1}
+    small: dict[str, Any] = {"min_child_samples": 4, "min_data_in_bin": 1, "num_leaves": 12, "max_bin": 63}
+    repeatable: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "verbose": -1}
     return LGBMClassifier(n_estimators=150, learning_rate=0.06, colsample_bytree=0.5, **small, **repeatable)
 
 
@@ -124,7 +131,7 @@ def _lightgbm() -> Any:
 _LOGISTIC_SPACE = (
     {"alpha": [1e-3, 1e-2, 0.1, 1.0]} if hasattr(LogisticRegression(), "alpha") else {"C": [0.003, 0.03, 0.3, 3]}
 )
-_FOREST_SPACE = {"max_features": ["sqrt", 0.2], "min_samples_leaf": [1, 4]}
+_FOREST_SPACE: dict[str, list[Any]] = {"max_features": ["sqrt", 0.2], "min_samples_leaf": [1, 4]}
 
 CLASSIFIERS: dict[str, tuple[Callable[[], Any], dict[str, list[Any]]]] = {  # name: how to build it, what to tune
     "svm": (KernelSVM, {"C": [0.3, 1, 3, 10], "gamma": [0.3, 1, 3]}),

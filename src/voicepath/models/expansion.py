@@ -33,7 +33,7 @@ class Windowed(Wrapper):
         return mean_probabilities(super().predict_proba(windows), rows, len(as_manifest(X)))
 
     def predict_windows(self, X: AudioInput) -> pd.DataFrame:
-        """Each window's `path`, `start` and `end` (seconds into its recording) and `p_<class>`, under its row's index."""
+        """Each window's `path`, `start` and `end` in seconds, and `p_<class>`, under its row's index."""
         windows, _, spans = self._windows(X)
         table = describe_rows(windows)[["path"]].assign(start=spans[:, 0], end=spans[:, 1])
         table[[f"p_{label}" for label in self.classes_]] = super().predict_proba(windows)

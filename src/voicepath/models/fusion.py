@@ -74,7 +74,7 @@ def decision_units(X: Any) -> np.ndarray:
 
 
 def with_task_fusion(estimator: Any, X: Any) -> Any:
-    """The estimator with tasks modelled apart, if `X` has tasks. A calibration or threshold applies after the fusion."""
+    """The estimator with tasks modelled apart, if `X` has tasks. Calibration and thresholds follow the fusion."""
     if column_of(X, "task") is None or isinstance(estimator, TaskFusion):
         return estimator
     if isinstance(estimator, Calibrated | Thresholded):

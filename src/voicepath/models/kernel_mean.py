@@ -181,7 +181,7 @@ def _solve(
 
 
 def _fit_slope(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> float:
-    """The scale that makes scores into log probabilities. At a slope of n classes, small scores keep their own value."""
+    """The scale that makes scores into log probabilities. For n classes, least squares implies n."""
 
     def loss(slope: float) -> float:
         return -weights @ log_softmax(slope * scores, axis=1)[np.arange(len(codes)), codes]

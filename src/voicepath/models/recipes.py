@@ -16,6 +16,7 @@ from voicepath.files import PathLike
 
 MEMBER_KEYS = ("preprocess", "features", "selector", "classifier", "tune", "covariates")
 PROTOCOL_KEYS = ("cv", "repeats", "paired", "random_state")
+_YAML_PLACE = 'in "<byte string>", '
 _BUILT_IN = files("voicepath.models") / "built_in"
 
 
@@ -45,6 +46,10 @@ class Recipe:
     def __post_init__(self) -> None:
         if not isinstance(self.protocol, Mapping):
             raise ValueError(f"protocol must have keys from {PROTOCOL_KEYS}; got {self.protocol!r}.")
+        switches = {"tune": self.tune, "calibrate": self.calibrate, "paired": self.protocol.get("paired")}
+        for key, value in switches.items():
+            if isinstance(value, str):  # any text would count as true
+                raise ValueError(f"{key} must be true or false, with no quotes; got {value!r}.")
         for key in self.protocol:
             check_choice("protocol key", key, PROTOCOL_KEYS)
 
@@ -82,7 +87,7 @@ def load_recipe(recipe: Recipe | PathLike) -> Recipe:
             raise ValueError("A recipe is a list of 'key: value' lines, such as 'features: [acoustic, cpp]'.")
         return Recipe(name=path.stem).replace(**{str(key): value for key, value in settings.items()})
     except (yaml.YAMLError, ValueError) as error:
-        raise ValueError(f"{recipe}: {' '.join(str(error).split())}") from error
+        raise ValueError(f"{recipe}: {' '.join(str(error).split()).replace(_YAML_PLACE, 'at ')}") from error
 
 
 class _Loader(yaml.SafeLoader):

@@ -20,8 +20,8 @@ class Supervector(TransformerMixin, BaseEstimator):
 
     The first such column, normally MFCC, says which kind of sound a frame is. Two mixtures of `n_components` decide
     that: one of the frames with their deltas, and one of their coarse shape and their place in the recording, which
-    aligns the sounds of a fixed sentence. `relevance` is the number of frames at which a mean is half trusted. The other
-    sequences must have the same frames. Numeric columns pass through.
+    aligns the sounds of a fixed sentence. `relevance` is the number of frames at which a mean is half trusted. The
+    other sequences must have the same frames. Numeric columns pass through.
     """
 
     def __init__(self, n_components: int = 64, *, relevance: float = 4.0, random_state: int | None = 0) -> None:

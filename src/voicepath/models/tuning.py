@@ -80,7 +80,7 @@ class Tuned(Wrapper):
 
 
 class Calibrated(Wrapper):
-    """Rescale and shift the log probabilities so that they fit inner held-out data, with the classes weighted equally."""
+    """Rescale and shift the log probabilities to fit inner held-out data, with the classes weighted equally."""
 
     def __init__(self, estimator: Any, *, n_splits: int = 5, random_state: int | None = 0) -> None:
         self.estimator = estimator

@@ -79,7 +79,7 @@ class VoiceModel(ProbabilisticClassifier):
 
     def follows(self, recipe: Recipe) -> Self:
         """Note the recipe from which this model was built."""
-        self._recipe = recipe.to_dict()
+        self._recipe: dict[str, Any] | None = recipe.to_dict()
         return self
 
     def recipe(self) -> dict[str, Any]:
@@ -89,12 +89,12 @@ class VoiceModel(ProbabilisticClassifier):
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. Changing the estimator means that the model no longer follows its recipe."""
         if any(name.startswith("estimator") and not name.endswith("positive") for name in params):
-            vars(self).pop("_recipe", None)
+            self._recipe = None
         return super().set_params(**params)
 
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()
-        vars(twin).update({name: value for name, value in vars(self).items() if name == "_recipe"})
+        twin._recipe = getattr(self, "_recipe", None)
         return twin
 
     def quality_of(self, X: AudioInput) -> Extraction:
@@ -145,7 +145,8 @@ class VoiceModel(ProbabilisticClassifier):
         problems, bandwidth = found.to_numpy(object, copy=True), quality["quality_bandwidth_hz"].to_numpy()
         narrow = bandwidth < NEEDED_SHARE_OF_BAND * self.bandwidth_
         problems[narrow] = [
-            f"lacks much of the band that the model was trained on: it reaches {reached:.0f} of {self.bandwidth_:.0f} Hz"
+            f"lacks much of the band that the model was trained on: it reaches {reached:.0f} of "
+            f"{self.bandwidth_:.0f} Hz"
             for reached in bandwidth[narrow]
         ]
         rows = np.flatnonzero(np.isfinite(bandwidth) & ~narrow)
@@ -187,20 +188,27 @@ def score(estimator: Any, X: pd.DataFrame, classes: np.ndarray) -> Scores:
         return own._replace(probabilities=own.probabilities @ (estimator.classes_[:, None] == classes))
     with listening() as heard:
         probabilities = probabilities_of(estimator, X, classes)
-        reasons, measured = defaultdict(list), set()
-        for table, problems in heard:
-            measured.update(table.index[table.notna().to_numpy().any(axis=1)])
-            # A recording has many rows if it is cut into windows; only what holds for them all is its problem.
-            by_row = defaultdict(set)
-            for row, problem in problems.items():
-                by_row[row].add(problem)
-            for row, found in by_row.items():
-                reasons[row] += found if len(found) == 1 else []
+        reasons, measured = _reasons_by_row(heard)
         probabilities[[row in reasons and row not in measured for row in X.index]] = np.nan
         decisions = decisions_of(estimator, X, probabilities, classes)
     unscored = np.isnan(probabilities).any(axis=1)
     problems = [_problem(reasons[row], failed) for row, failed in zip(X.index, unscored, strict=True)]
     return Scores(probabilities, decisions, np.array(problems, dtype=object))
+
+
+def _reasons_by_row(heard: list[Extraction]) -> tuple[defaultdict[Any, list[str]], set[Any]]:
+    """The reasons that were given for each row, and the rows in which anything was measured."""
+    reasons: defaultdict[Any, list[str]] = defaultdict(list)
+    measured = set()
+    for table, problems in heard:
+        measured.update(table.index[table.notna().to_numpy().any(axis=1)])
+        # A recording has many rows if it is cut into windows; only what holds for them all is its problem.
+        by_row = defaultdict(set)
+        for row, problem in problems.items():
+            by_row[row].add(problem)
+        for row, found in by_row.items():
+            reasons[row] += found if len(found) == 1 else []
+    return reasons, measured
 
 
 def _problem(reasons: list[str], unscored: bool) -> str:

@@ -18,7 +18,7 @@ _GRID = np.linspace(0, 1, 101)
 
 
 def plot_roc(result: Result | Mapping[str, Result], *, ax: Axes | None = None) -> Axes:
-    """ROC curves with 95% bands: one result beside age and sex, a curve per class if it has several, or named results."""
+    """ROC curves with 95% bands: one result beside age and sex, a curve for each of many classes, or named results."""
     ax = axes(ax)
     if isinstance(result, Mapping):
         curves = {name: (each.outcomes, each.outcomes.positive) for name, each in result.items()}
@@ -73,7 +73,9 @@ def plot_calibration(result: Result, *, ax: Axes | None = None) -> Axes:
     truth = np.broadcast_to(outcomes.truth, outcomes.scored.shape)[outcomes.scored]
     probabilities, weights = outcomes.probabilities[outcomes.scored], balanced_weights(truth)
     n_bins = int(np.clip(len(outcomes.truth) // 25, 3, 10))
-    for n, k in enumerate(np.flatnonzero(outcomes.positive) if outcomes.n_classes == 2 else range(outcomes.n_classes)):
+    for n, k in enumerate(
+        np.flatnonzero(outcomes.positive) if outcomes.n_classes == 2 else np.arange(outcomes.n_classes)
+    ):
         bins = np.array_split(np.argsort(probabilities[:, k]), min(n_bins, len(truth)))
         stated, seen = (
             [np.average(values[b], weights=weights[b]) for b in bins] for values in (probabilities[:, k], truth == k)
@@ -110,6 +112,7 @@ def plot_distribution(values: pd.Series, groups: Sequence[Any], *, ax: Axes | No
     ax.set_xticks(
         range(len(parts)), [f"{literal(name, wrap=14)}\nn = {len(part)}" for name, part in parts.items()], fontsize=8
     )
+    ax.tick_params(axis="x", labelrotation=90 if len(parts) > 3 else 0)
     ax.set_ylabel(axis_label(str(values.name)))
     return ax
 

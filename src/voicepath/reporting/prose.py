@@ -16,6 +16,24 @@ _AUTHOR_ITEMS = {
     "25-26": "Interpretation and limitations",
     "27b-c": "What users must know, and next steps",
 }
+_IN_WORDS = {
+    "band_pass": "a zero-phase band-pass filter",
+    "wiener": "a Wiener filter",
+    "wavelet_denoise": "wavelet denoising",
+    "trim_silence": "endpoint detection",
+    "normalize": "level normalisation",
+    "cfs": "correlation-based feature selection",
+    "svm": "an RBF support vector machine",
+    "linear_svm": "a linear support vector machine",
+    "rf": "a random forest",
+    "tree": "a decision tree",
+    "nb": "naive Bayes",
+    "mlp": "a multilayer perceptron",
+    "knn": "nearest neighbours",
+    "logistic": "logistic regression",
+    "gmm": "a Gaussian mixture per class",
+    "kernel_mean": "kernel ridge regression on means of RBF kernels over the feature families",
+}
 
 
 class Item(NamedTuple):
@@ -36,7 +54,8 @@ def methods(study: dict[str, Any]) -> str:
         _predictors(study),
         _model(study),
         f"Performance was estimated by {study['protocol']} (seed {study['random_state']}); no speaker or duplicate "
-        "recording was in both training and test data, and everything that is learned from labels or scaled to the data "
+        "recording was in both training and test data, and everything that is learned from labels or "
+        "scaled to the data "
         "was fitted on the training data of each fold.",
         f"The positive class was {study['positive']}.",
         "Metrics were averaged over repeats, with 95% intervals from 1,000 bootstrap samples of speakers; these leave "
@@ -66,13 +85,15 @@ def tripod(study: dict[str, Any]) -> list[Item]:
         Item(
             "11",
             "Missing data",
-            "Measures that could not be taken were left missing; voicepath's classifiers fill them with the training fold's median.",
+            "Measures that could not be taken were left missing; voicepath's classifiers fill them with the "
+            "training fold's median.",
         ),
         Item("12a-c", "Analysis and validation", f"{_model(study)} Validation was by {study['protocol']}."),
         Item(
             "12e",
             "Measures of performance",
-            "UAR, accuracy, sensitivity, specificity, PPV, NPV, F1, Youden's J, AUC, EER, Brier score and calibration slope.",
+            "UAR, accuracy, sensitivity, specificity, PPV, NPV, F1, Youden's J, AUC, EER, Brier score and "
+            "calibration slope.",
         ),
         Item("13", "Class imbalance", "UAR weighs the classes equally, as voicepath's classifiers do in training."),
         Item(
@@ -88,7 +109,8 @@ def tripod(study: dict[str, Any]) -> list[Item]:
         Item(
             "21",
             "Numbers",
-            f"{study['n_speakers']} speakers, {study['n_recordings']} recordings and {study['n_decisions']} scored decisions.",
+            f"{study['n_speakers']} speakers, {study['n_recordings']} recordings and {study['n_decisions']} "
+            "scored decisions.",
         ),
         Item("22", "The model", "The recipe and versions are below; voicepath train writes the fitted model."),
         Item(
@@ -99,7 +121,8 @@ def tripod(study: dict[str, Any]) -> list[Item]:
         Item(
             "27a",
             "Poor input",
-            "Silence, clicks, unreadable files and audio that lacks much of the training band get no probability, and a reason.",
+            "Silence, clicks, unreadable files and audio that lacks much of the training band get no "
+            "probability, and a reason.",
         ),
     ]
     items = known + [Item(number, topic, None) for number, topic in _AUTHOR_ITEMS.items()]
@@ -110,7 +133,10 @@ def _preparation(study: dict[str, Any]) -> str:
     if study["sample_rate"] is None:
         return ""
     steps = _names(study["recipe"].get("preprocess"))
-    return f"Audio was brought to {study['sample_rate']:,} Hz, less its mean{f', and passed through {steps}' if steps else ''}."
+    return (
+        f"Audio was brought to {study['sample_rate']:,} Hz, less its "
+        f"mean{f', and passed through {steps}' if steps else ''}."
+    )
 
 
 def _predictors(study: dict[str, Any]) -> str:
@@ -132,7 +158,8 @@ def _model(study: dict[str, Any]) -> str:
 
 def _names(specs: Any) -> str:
     listed = specs if isinstance(specs, list) else [specs] if specs else []
-    return _listed([str(next(iter(spec)) if isinstance(spec, dict) else spec) for spec in listed])
+    names = [str(next(iter(spec)) if isinstance(spec, dict) else spec) for spec in listed]
+    return _listed([_IN_WORDS.get(name, name.replace("_", " ")) for name in names])
 
 
 def _listed(words: list[str]) -> str:

@@ -164,6 +164,7 @@ def _flow(ax: Axes, recording: Recording, offset: float) -> None:
     ax.set_title("Glottal flow and closures", loc="left", fontsize=10)
     if len(closures) < 7:
         ax.text(0.5, 0.5, "too few glottal cycles", ha="center", transform=ax.transAxes)
+        ax.set_axis_off()
         return
     first = int(np.argsort(closures[6:] - closures[:-6])[(len(closures) - 6) // 2])  # six cycles of typical length
     shown, times = closures[first : first + 7], np.arange(len(flow)) / rate

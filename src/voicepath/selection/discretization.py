@@ -13,7 +13,7 @@ exact_kernel = njit(cache=True, nogil=True)  # no reordering of sums: ties betwe
 
 
 class Bins(NamedTuple):
-    """Each value's bin, in shape (features, rows), and each feature's number of bins. NaN has the bin after the last."""
+    """Each value's bin, in shape (features, rows), and each feature's number of bins. NaN's bin follows the last."""
 
     codes: np.ndarray
     counts: np.ndarray

@@ -8,7 +8,7 @@ from voicepath.selection.discretization import Bins
 
 
 class InformationGain(Selector):
-    """Keep the features whose gain is above `threshold` bits, and of those the best `k`, as Weka's InfoGainAttributeEval.
+    """Keep the features whose gain is above `threshold` bits, and of those the best `k`. Gains equal Weka's.
 
     After fitting, `gains_` has each feature's gain and `order_` the chosen columns, best first.
     """

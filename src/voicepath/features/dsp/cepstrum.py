@@ -22,6 +22,7 @@ from voicepath.features.dsp.sampling import (
 
 RATE_HZ = 10_000
 PRE_EMPHASIS_HZ = 50.0
+_HIGHEST_OVERSHOOT_DB = 6  # how far a parabola's top can lie above its highest sample
 _BLOCK_FRAMES = 128  # what fits in the processor's cache
 _DB = np.float32(10 / math.log(10))
 
@@ -94,8 +95,8 @@ def cepstrogram(
     for block in blocks(len(times), _BLOCK_FRAMES):
         first = max(block.start - len(time_taps) // 2, 0)
         spectra = fft.rfft(windowed(sound, starts[first : block.stop + len(time_taps) // 2], window, size, True))
-        log_power = np.log(_power(spectra, np.float32(2 / RATE_HZ / size)))
-        cepstra = np.square(fft.dct(log_power, 1, overwrite_x=True) * np.float32(RATE_HZ / size))
+        power = _power(spectra, np.float32(2 / RATE_HZ / size))
+        cepstra = _square(fft.dct(np.log(power, out=power), 1, overwrite_x=True), np.float32(RATE_HZ / size))
         flattened = _without_trend(cepstra, preset) if preset.subtract_trend_first else cepstra
         inner = slice(block.start - first, block.stop - first)
         yield times[block], cepstra[inner], _in_db(_smooth(flattened, time_taps, quefrency_taps)[inner])
@@ -115,9 +116,8 @@ def trend(cepstra_db: np.ndarray, preset: Preset) -> tuple[np.ndarray, np.ndarra
         inverse = 1 / (x[j] - x[i])
         slope = np.array([_medians(_pair_slopes(row, inverse))[0] for row in np.ascontiguousarray(y)], np.float32)
     else:  # each point of the first half is paired with one of the second
-        half = len(x) // 2
-        slope = _medians((y[:, -half:] - y[:, :half]) / (x[-half:] - x[:half]))
-    return slope, _medians(y - slope[:, None] * x)
+        slope = _medians(_half_slopes(cepstra_db, used.start, x))
+    return slope, _medians(_intercepts(cepstra_db, used.start, x, slope))
 
 
 def trend_axis(bins: np.ndarray, preset: Preset) -> np.ndarray:
@@ -127,7 +127,8 @@ def trend_axis(bins: np.ndarray, preset: Preset) -> np.ndarray:
 
 def peaks(cepstra_db: np.ndarray, preset: Preset) -> tuple[np.ndarray, np.ndarray]:
     """The position, in bins, and height of each cepstrum's highest point within the pitch range."""
-    return _peaks(cepstra_db, RATE_HZ / preset.pitch_ceiling, RATE_HZ / preset.pitch_floor)
+    low, high = RATE_HZ / preset.pitch_ceiling, RATE_HZ / preset.pitch_floor
+    return _peaks(cepstra_db, cepstra_db[:, math.ceil(low) : math.floor(high) + 1].max(axis=1), low, high)
 
 
 def _prominences(cepstra_db: np.ndarray, preset: Preset) -> np.ndarray:
@@ -143,7 +144,7 @@ def _without_trend(cepstra: np.ndarray, preset: Preset) -> np.ndarray:
 
 
 def _in_db(power: np.ndarray) -> np.ndarray:
-    level = np.log(power + np.float32(1e-30))
+    level = np.log(power)
     level *= _DB
     return level
 
@@ -169,6 +170,36 @@ def _pair_slopes(y: np.ndarray, inverse_distances: np.ndarray) -> np.ndarray:
             target[j] = (later[j] - y[i]) * scale[j]
         done += len(later)
     return slopes
+
+
+@kernel
+def _half_slopes(cepstra: np.ndarray, first: int, x: np.ndarray) -> np.ndarray:
+    half = len(x) // 2
+    slopes, inverse_distances = np.empty((len(cepstra), half), np.float32), np.float32(1) / (x[-half:] - x[:half])
+    for row in range(len(cepstra)):
+        low, high, target = cepstra[row, first:], cepstra[row, first + len(x) - half :], slopes[row]
+        for k in range(half):
+            target[k] = (high[k] - low[k]) * inverse_distances[k]
+    return slopes
+
+
+@kernel
+def _intercepts(cepstra: np.ndarray, first: int, x: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    intercepts = np.empty((len(cepstra), len(x)), np.float32)
+    for row in range(len(cepstra)):
+        y, target, slope = cepstra[row, first:], intercepts[row], slopes[row]
+        for k in range(len(x)):
+            target[k] = y[k] - slope * x[k]
+    return intercepts
+
+
+@kernel
+def _square(cepstra: np.ndarray, scale: np.float32) -> np.ndarray:
+    """The power, in place, with Praat's floor of -300 dB."""
+    for row in cepstra:
+        for k in range(len(row)):
+            row[k] = (row[k] * scale) ** 2 + np.float32(1e-30)
+    return cepstra
 
 
 @kernel
@@ -216,14 +247,15 @@ def _smooth(cepstra: np.ndarray, time_taps: np.ndarray, quefrency_taps: np.ndarr
 
 
 @kernel
-def _peaks(cepstra: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+def _peaks(cepstra: np.ndarray, tops: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
     first, last = math.ceil(low), min(math.floor(high), cepstra.shape[1] - 2)
     positions, heights = np.empty(len(cepstra)), np.empty(len(cepstra))
     for row in range(len(cepstra)):
         c = cepstra[row]
         position, height = (float(first), float(c[first])) if c[first] >= c[last] else (float(last), float(c[last]))
+        bar = tops[row] - _HIGHEST_OVERSHOOT_DB
         for k in range(first, last + 1):
-            if c[k] > height - 6 and c[k] > c[k - 1] and c[k] >= c[k + 1]:
+            if c[k] > bar and c[k] > c[k - 1] and c[k] >= c[k + 1]:
                 offset, top = vertex(float(c[k - 1]), float(c[k]), float(c[k + 1]))
                 if top > height:
                     position, height = min(max(k + offset, low), high), top

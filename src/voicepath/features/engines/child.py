@@ -104,6 +104,7 @@ def serve() -> None:
             function, count, arguments = pickle.load(requests)
             incoming = Incoming(requests, count)
             module, name = function.split(":")
+            answer: tuple[str | None, Any]
             try:
                 answer = None, getattr(importlib.import_module(module), name)(incoming, *arguments)
             except Exception as error:

@@ -88,5 +88,17 @@ def _voice_report(incoming: child.Incoming, sample_rate: int, settings: PitchSet
             call(track, "Get maximum", 0, 0, "Hertz", "Parabolic"),
         ],
         [call(pulses, f"Get jitter ({kind})", *periods) for kind in JITTERS],
-        [call([sound, pulses], f"Get shimmer ({kind})", *periods, AMPLITUDE_FACTOR) for kind in SHIMMERS],
+        _shimmers(sound, pulses, periods),
     )
+
+
+def _shimmers(sound: Any, pulses: Any, periods: tuple[float, ...]) -> list[float]:
+    """Asked of the sound, each shimmer would find the same amplitudes again."""
+    from parselmouth import PraatError
+    from parselmouth.praat import call
+
+    try:
+        amplitudes = call([sound, pulses], "To AmplitudeTier (period)", *periods)
+    except PraatError:  # too few pulses
+        return [np.nan] * len(SHIMMERS)
+    return [call(amplitudes, f"Get shimmer ({kind})", *periods[2:4], AMPLITUDE_FACTOR) for kind in SHIMMERS]
