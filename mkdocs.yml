@@ -1,0 +1,33 @@
+site_name: voicepath
+theme:
+  name: readthedocs
+  highlightjs: false
+exclude_docs: "*.py"
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            merge_init_into_class: true
+            heading_level: 3
+nav:
+  - A first study: index.md
+  - Your own data: data.md
+  - Features: features.md
+  - Feature dictionary: feature-dictionary.md
+  - Selection and models: models.md
+  - Evaluation: evaluation.md
+  - Reading the audit: audit.md
+  - Command line: command-line.md
+  - Adding a feature family: extending.md
+  - Results: results.md
+  - Validation: validation.md
+  - Performance: performance.md
+  - Limits: limits.md
+  - API: api.md
