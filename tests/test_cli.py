@@ -110,6 +110,9 @@ def test_train_then_predict(run, manifest, cohort, tmp_path):
 def test_segments_can_be_extracted_from_another_folder_and_inspected(run, write, voice, tmp_path):
     write("visit.wav", np.r_[voice.samples, np.zeros(16000), voice.samples])
     assert run("segment", "visit.wav", "-o", "out/segments.csv")[0] is None
+    (tmp_path / "out" / "segments.csv").write_text("corrected by hand")
+    assert run("segment", "visit.wav", "-o", "out/segments.csv")[0] is None
+    assert (tmp_path / "out" / "segments.1.csv").read_text() == "corrected by hand"
     assert run("extract", "out/segments.csv", "-o", "f.csv")[0] is None
     table = pd.read_csv(tmp_path / "f.csv")
     assert table.iloc[:, 1:4].to_numpy().tolist() == [[0, 1, "vowel"], [2, 3, "vowel"]]

@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import itertools
 import os
+import shutil
 import sys
 import warnings
 from collections.abc import Iterator
@@ -219,6 +221,9 @@ def segment(
     from voicepath.files import write_csv
 
     spans = vp.segment(_load(files, "a_n", output), min_pause=min_pause, textgrid=textgrid or bool(tier), tier=tier)
+    if output.exists():  # it may hold hours of corrections
+        kept = next(name for n in itertools.count(1) if not (name := output.with_suffix(f".{n}.csv")).exists())
+        print(f"Kept the earlier {output} as {shutil.copy(output, kept)}")
     write_csv(spans.assign(path=[str(Path(path).absolute()) for path in spans["path"]]), output)
     print(f"Wrote {spans['task'].count()} spans to {output}")
 
@@ -298,6 +303,8 @@ def _load(inputs: list[Path], svd_task: str, output: Path, one_file_per_speaker:
 def _protect(inputs: list[Path], output: Path) -> None:
     from voicepath.audio.decoding import AUDIO_SUFFIXES
 
+    if output.exists() and not (output.is_file() or output.is_dir()):
+        raise ValueError(f"{output}: -o needs an ordinary file or folder.")
     if output.suffix.lower() in AUDIO_SUFFIXES or (
         output.is_file() and any(p.is_file() and output.samefile(p) for p in inputs)
     ):

@@ -1,5 +1,6 @@
 """Writing results so that none is ever left half-written, and so that text stays text in a spreadsheet."""
 
+import errno
 import os
 import re
 import uuid
@@ -18,7 +19,9 @@ _ESCAPED_FORMULA = re.compile(r"^'(?='*[=+\-@\t\r])")
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` only if the block succeeds."""
-    target = Path(path)
+    target = Path(path).resolve() if Path(path).is_symlink() else Path(path)
+    if target.exists() and not target.is_file():
+        raise OSError(errno.EINVAL, "is not an ordinary file, so it cannot be replaced", str(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".{uuid.uuid4().hex}.part")
     try:

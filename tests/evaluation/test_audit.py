@@ -95,6 +95,12 @@ def test_real_copies_are_found_and_other_peoples_vowels_are_not(corpora, name, w
     assert find_duplicates([*originals, *copies]) == [(k, len(originals) + k) for k in range(12)]
 
 
+def test_two_steady_voices_of_one_pitch_are_not_duplicates():
+    assert find_duplicates([vp.datasets.synthesize(hnr=30, random_state=seed).recording for seed in (1, 2, 3, 1)]) == [
+        (0, 3)
+    ]
+
+
 def test_speakers_in_both_classes_are_an_alarm_unless_the_design_is_paired(cohort):
     data = cohort.assign(speaker=np.arange(40) // 2)
     assert "both classes" in alarms(data)[1]

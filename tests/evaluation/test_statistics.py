@@ -58,7 +58,7 @@ def test_copying_recordings_makes_no_interval_narrower_and_no_test_surer():
     assert delong(truth[copies], first[copies], second[copies], copies) == pytest.approx(delong(truth, first, second))
 
 
-@pytest.mark.parametrize(("seed", "answer"), enumerate(json.loads(proc.ANSWERS.read_text())))
+@pytest.mark.parametrize(("seed", "answer"), list(enumerate(json.loads(proc.ANSWERS.read_text()))))
 def test_delong_is_procs(seed, answer):
     difference, error, p = delong(*proc.synthetic_scores(seed))
     assert (difference, difference / error, p) == pytest.approx(

@@ -55,7 +55,7 @@ def test_no_protocol_lets_a_speaker_cross_a_fold(study, cv, n_folds, n_rows):
 
 def test_folds_that_split_a_speaker_are_refused(study):
     with pytest.raises(ManifestError, match=r"speaker .* both training and test"):
-        vp.evaluate(LOGISTIC, study[0], X=study[1], cv=KFold(5, shuffle=True, random_state=0))
+        vp.evaluate(LOGISTIC, study[0], X=study[1], cv=list(KFold(5, shuffle=True, random_state=0).split(study[0])))
 
 
 @pytest.mark.filterwarnings("ignore::voicepath.errors.VoicepathWarning")

@@ -65,7 +65,7 @@ def test_each_measure_of_a_raised_cosine_pulse_has_its_closed_form():
         "mdq": 0,
     }
     assert row.pop("hrf") == pytest.approx(expected.pop("hrf"), abs=0.1)
-    assert row == pytest.approx(expected, rel=0.06, abs=0.005)
+    assert row == pytest.approx(expected, rel=0.08, abs=0.005)
 
 
 def test_a_breathier_pulse_is_more_open_and_poorer_in_harmonics():

@@ -135,4 +135,5 @@ def test_a_format_1_file_still_opens():
     ]
     model = vp.load_model(FORMAT_1)
     assert model.predict(voices).tolist() == ["healthy", "pathological"]
-    assert model.score(data := make_cohort(6, effect=2, duration=0.5), data["label"]) == 1
+    data = make_cohort(6, effect=2, duration=0.5)
+    assert model.score(data, data["label"]) == 1

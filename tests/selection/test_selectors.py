@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 from tests.references import weka
 from voicepath.errors import VoicepathWarning
@@ -12,7 +12,7 @@ from voicepath.models import make_classifier
 from voicepath.selection import CFS, InformationGain
 
 
-@pytest.mark.parametrize(("seed", "answer"), enumerate(json.loads(weka.ANSWERS.read_text())))
+@pytest.mark.parametrize(("seed", "answer"), list(enumerate(json.loads(weka.ANSWERS.read_text()))))
 def test_gains_and_subsets_are_wekas(seed, answer):
     X, y = weka.synthetic_table(seed)
     np.testing.assert_allclose(InformationGain().fit(X, y).gains_, answer["gains"], atol=1e-9)
@@ -21,9 +21,9 @@ def test_gains_and_subsets_are_wekas(seed, answer):
 
 
 @pytest.mark.filterwarnings("ignore::voicepath.errors.VoicepathWarning")
-@parametrize_with_checks([CFS(), CFS("best_first"), InformationGain(2)])
-def test_selectors_are_scikit_learn_estimators(estimator, check):
-    check(estimator)
+@pytest.mark.parametrize("selector", [CFS(), CFS("best_first"), InformationGain(2)], ids=repr)
+def test_selectors_are_scikit_learn_estimators(selector):
+    assert sum(check["status"] == "passed" for check in check_estimator(selector, on_skip=None)) > 40
 
 
 @pytest.fixture

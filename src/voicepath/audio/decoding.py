@@ -155,10 +155,8 @@ def _open_ffmpeg(file: BinaryIO) -> _Stream:
     try:
         # Naming the containers keeps a playlist from making FFmpeg open other files or addresses.
         with av.open(file, "r", options={"format_whitelist": "mov,aac,nsp,matroska"}) as media:
-            audio = media.streams.audio[0]
-            rate, n_channels = audio.rate, audio.channels
-            for frame in media.decode(audio):
-                part = frame.to_ndarray()
+            for frame in media.decode(audio=0):
+                part, rate, n_channels = frame.to_ndarray(), frame.sample_rate, len(frame.layout.channels)
                 parts.append(part if frame.format.is_planar else part.reshape(-1, n_channels).T)
                 n_samples += frame.samples
                 _check_length(n_samples, rate)

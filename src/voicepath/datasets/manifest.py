@@ -106,9 +106,8 @@ def _column(file: Path, cells: pd.Series, commas_delimit: bool) -> pd.Series:
     numbers = pd.to_numeric(present.str.replace(",", "."))
     if limit is not None and (bad := ~numbers.between(0, limit)).any():
         refuse(bad, f"is not from 0 to {limit:g}")
-    return (numbers.astype(int) if (numbers % 1 == 0).all() and numbers.abs().max() < 2**53 else numbers).reindex(
-        cells.index
-    )
+    whole = (numbers % 1 == 0).all() and numbers.abs().max() < 2**53
+    return (numbers.astype(int) if whole else numbers).reindex(cells.index)
 
 
 def _one_spelling(cells: pd.Series) -> pd.Series:

@@ -19,7 +19,7 @@ class Design:
     """The labelled rows, numbered from 0, and how they are split.
 
     `y` holds class numbers, and `positive` marks classes. `groups` are speakers, merged where they share audio.
-    `quality` and `faults` describe each recording as it is stored.
+    `quality` and `faults` describe each recording as it is stored, and `sample_rate` is the model's.
     """
 
     rows: pd.DataFrame
@@ -35,6 +35,7 @@ class Design:
     faults: pd.Series
     duplicates: list[tuple[int, int]]
     recipe: dict[str, Any]
+    sample_rate: int | None
     random_state: int
 
     @cached_property

@@ -12,10 +12,13 @@ from voicepath.features.analysis import Analysis
 from voicepath.features.base import Feature, SequenceFamily
 from voicepath.features.scope import unheard
 
-SAME_AUDIO = 0.93  # re-encoded copies correlate at 0.97 or more, and different recordings of vowels far less
+SAME_WAVEFORM = 0.85  # even compressed and trimmed copies correlate more than this, and different real vowels far less
+SAME_DETAIL = 0.3  # for a long excerpt; a short one matches better by chance
 _RATE_HZ, _EXCERPT_S = 4000, 6
 _SHORTLIST = 4
-_SPECTRUM_LENGTH, _SPECTRUM_BINS = 256, slice(6, 112)  # 100 to 1,750 Hz, which every codec keeps
+_BAND_HZ = (100, 1750)  # every codec keeps this
+_SPECTRUM_LENGTH = 256
+_SPECTRUM_BINS = slice(*(edge * _SPECTRUM_LENGTH // _RATE_HZ for edge in _BAND_HZ))
 
 
 class Excerpt(SequenceFamily):
@@ -51,7 +54,7 @@ def find_duplicates(X: AudioInput) -> list[tuple[int, int]]:
         NearestNeighbors(n_neighbors=min(_SHORTLIST, len(rows) - 1)).fit(spectra).kneighbors(return_distance=False)
     )
     pairs = {(rows[min(i, j)], rows[max(i, j)]) for i, near in enumerate(nearest) for j in near}
-    return sorted(pair for pair in pairs if _peak_correlation(excerpts[pair[0]], excerpts[pair[1]]) >= SAME_AUDIO)
+    return sorted(pair for pair in pairs if _same_audio(excerpts[pair[0]], excerpts[pair[1]]))
 
 
 def merge_speakers(speakers: np.ndarray, duplicates: list[tuple[int, int]]) -> np.ndarray:
@@ -61,6 +64,21 @@ def merge_speakers(speakers: np.ndarray, duplicates: list[tuple[int, int]]) -> n
     links = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(len(names), len(names)))
     component = sparse.csgraph.connected_components(links, directed=False)[1]
     return names[np.unique(component, return_index=True)[1]][component][index]
+
+
+def _same_audio(first: np.ndarray, second: np.ndarray) -> bool:
+    if _peak_correlation(first, second) < SAME_WAVEFORM:
+        return False
+    # Two very steady voices of one pitch have the same waveform. Only copies share the noise between the harmonics too.
+    needed = np.clip(22 / np.sqrt(min(len(first), len(second))), SAME_DETAIL, 0.8)
+    return _peak_correlation(_whitened(first), _whitened(second)) >= needed
+
+
+def _whitened(excerpt: np.ndarray) -> np.ndarray:
+    spectrum = fft.rfft(excerpt * np.hanning(len(excerpt)))
+    frequency = fft.rfftfreq(len(excerpt), 1 / _RATE_HZ)
+    flat = fft.irfft(np.exp(1j * np.angle(spectrum)) * ((frequency > _BAND_HZ[0]) & (frequency < _BAND_HZ[1])))
+    return flat / np.linalg.norm(flat)
 
 
 def _peak_correlation(first: np.ndarray, second: np.ndarray) -> float:

@@ -35,6 +35,7 @@ def findings(design: Design, held_out: HeldOut, outcomes: Outcomes, audit: Audit
         *_duplicates(design),
         *_speakers(design),
         *_recordings(design, held_out),
+        *_rate(design),
         *(Finding("model", True, f"In some folds: {note}") for note in dict.fromkeys(notes)),
     ]
     quiet = [name for name, alarm in audit.confounds["alarm"].items() if not alarm and name != AGE_AND_SEX]
@@ -71,8 +72,8 @@ def _age_and_sex(design: Design, outcomes: Outcomes, audit: Audit) -> Iterator[F
         who = f"controls {'' if missing else 'of the same sex '}within 5 years of age"
         patients = int(outcomes.is_patient[outcomes.scored.any(axis=0)].sum())
         text = (
-            f"Against {who}, the voice's AUC for patients is {audit.matched_auc}; {audit.matched_patients} of {patients} "
-            "patient recordings have such a match."
+            f"Against {who}, the voice's AUC for patients is {audit.matched_auc}; "
+            f"{audit.matched_patients} of {patients} patient recordings have such a match."
         )
         unmatched = f"No patient has {who}, so the voice cannot be told apart from age."
         yield Finding(
@@ -162,6 +163,14 @@ def _recordings(design: Design, held_out: HeldOut) -> Iterator[Finding]:
             yield Finding(
                 topic, topic != "quality", f"{rows.sum()} of {len(rows)} recordings ({by_class}) {what}: {causes}."
             )
+
+
+def _rate(design: Design) -> Iterator[Finding]:
+    bandwidth = design.quality["quality_bandwidth_hz"]
+    if design.sample_rate and design.sample_rate < 16000 and bandwidth.max() > 0.65 * design.sample_rate:
+        narrowest = design.identifiers["path"][bandwidth.idxmin()]
+        text = f"All audio was brought down to {design.sample_rate:,} Hz. The narrowest recording is {narrowest}, "
+        yield Finding("rate", False, text + f"which reaches {bandwidth.min():,.0f} Hz.")
 
 
 def _some(items: Iterable[object]) -> str:

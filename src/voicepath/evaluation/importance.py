@@ -130,6 +130,8 @@ def _columns_seen(runner: Runner, held_out: HeldOut) -> pd.Index:
 
 def _named_groups(names: pd.Index, by: str) -> pd.Series:
     groups = pd.Series([str(name).split("_")[0] for name in names], names)
+    if groups.nunique() > MOST_GROUPS:  # a user's own table, whose names have no family in them
+        groups = groups.where(groups.isin(groups.value_counts().index[: MOST_GROUPS - 1]), "other")
     for family in (ComParE(), EGeMAPS()):
         if by != "family" and (groups == family.name).any():
             groups.update(family.describe()[by])

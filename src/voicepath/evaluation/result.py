@@ -85,11 +85,6 @@ class Result:
         return [model for model, _ in self.held_out.models]
 
     @property
-    def sample_rate(self) -> int | None:
-        """The rate at which the model worked; None for a finished table."""
-        return getattr(self._runner.model, "sample_rate", None)
-
-    @property
     def prevalence(self) -> float:
         """The share of scored decisions that are truly positive, at which `summary` states PPV and NPV."""
         return self.outcomes.chance()["ppv"]
@@ -197,7 +192,7 @@ class Result:
             if self._runner.is_table or self.held_out.columns
             else {},
             "strongest_features": self.feature_statistics().head(15).to_dict("index"),
-            "sample_rate": self.sample_rate,
+            "sample_rate": design.sample_rate,
             "recipe": design.recipe,
             "versions": library_versions(),
         }

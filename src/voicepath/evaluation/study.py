@@ -121,6 +121,7 @@ def evaluate(
         faults=faults,
         duplicates=duplicates,
         recipe=recipe,
+        sample_rate=getattr(estimator, "sample_rate", None),
         random_state=seed,
     )
     with warnings.catch_warnings(record=True) as caught:
@@ -158,7 +159,7 @@ def _rows(data: pd.DataFrame, test: pd.DataFrame | None, label: str, needs_audio
 def _aligned(X: pd.DataFrame | np.ndarray, data: pd.DataFrame) -> pd.DataFrame:
     """The table's features, in the order of the manifest's rows."""
     if not isinstance(X, pd.DataFrame):
-        X = pd.DataFrame(np.asarray(X), index=data.index if len(X) == len(data) else None).add_prefix("x")
+        X = pd.DataFrame(np.asarray(X), index=data.index if len(X) == len(data) else None).add_prefix("x_")
     if not X.index.equals(data.index):
         if not (X.index.is_unique and data.index.isin(X.index).all()):
             raise ValueError(

@@ -14,9 +14,10 @@ from voicepath.features import FeatureExtractor, Frames
 from voicepath.features.base import Family, SequenceFamily
 from voicepath.features.catalog import STANDARD, Spec, construct, make_family, split_spec
 from voicepath.files import PathLike
-from voicepath.models.classifiers import CLASSIFIER_NAMES, NEURAL_HEADS, make_classifier
+from voicepath.models.classifiers import CLASSIFIER_NAMES, NEURAL_HEADS, Classifier, make_classifier
 from voicepath.models.covariates import Covariates
 from voicepath.models.expansion import Augmented
+from voicepath.models.kernel_mean import KernelMean
 from voicepath.models.recipes import MEMBER_KEYS, Recipe, load_recipe
 from voicepath.models.supervector import Supervector
 from voicepath.models.tuning import Calibrated, Thresholded, Tuned
@@ -52,7 +53,7 @@ def make_model(
     With no arguments, it is the `default` recipe. `recipe` is a built-in name, a YAML file or a `Recipe`, and
     `settings` replace its fields: `features`, `preprocess`, `selector`, `classifier` (a list votes), `members`,
     `weights`, `tune`, `calibrate`, `sensitivity`, `positive`, `windows`, `augment`, `covariates`, `sample_rate` and
-    `random_state`. Naming features, a selector or a classifier with no recipe starts from acoustic, cepstral and CPP
+    `random_state`. Giving features, a selector, classifiers or `tune` with no recipe starts from acoustic, cepstral and CPP
     features with an RBF SVM.
     """
     plain = recipe is None and settings.keys() & {"features", "selector", "classifier", "members", "tune"}
@@ -94,6 +95,10 @@ def as_model(model: Any) -> VoiceModel:
     """An unfitted `VoiceModel` for a recipe, or for any estimator of recordings."""
     if not hasattr(model, "fit"):
         return make_model(model)
+    if isinstance(model, Classifier | KernelMean):
+        raise ValueError(
+            "This classifier takes a table. Give X=table, or build a model with make_model(classifier=...)."
+        )
     # A pipeline built by hand keeps the rate of its audio, unless the recordings differ.
     return clone(model) if isinstance(model, VoiceModel) else VoiceModel(clone(model), max_rate=None)
 

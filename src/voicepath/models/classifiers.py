@@ -127,10 +127,8 @@ def _lightgbm() -> Any:
     return LGBMClassifier(n_estimators=150, learning_rate=0.06, colsample_bytree=0.5, **small, **repeatable)
 
 
-# scikit-learn 1.10 replaces the C of LogisticRegression by alpha.
-_LOGISTIC_SPACE = (
-    {"alpha": [1e-3, 1e-2, 0.1, 1.0]} if hasattr(LogisticRegression(), "alpha") else {"C": [0.003, 0.03, 0.3, 3]}
-)
+_C = [0.003, 0.03, 0.3, 3]  # scikit-learn 1.10 replaces LogisticRegression's C by alpha = 1 / C
+_LOGISTIC_SPACE = {"alpha": [1 / C for C in _C]} if hasattr(LogisticRegression(), "alpha") else {"C": _C}
 _FOREST_SPACE: dict[str, list[Any]] = {"max_features": ["sqrt", 0.2], "min_samples_leaf": [1, 4]}
 
 CLASSIFIERS: dict[str, tuple[Callable[[], Any], dict[str, list[Any]]]] = {  # name: how to build it, what to tune
@@ -142,7 +140,7 @@ CLASSIFIERS: dict[str, tuple[Callable[[], Any], dict[str, list[Any]]]] = {  # na
     "nb": (lambda: GaussianNB(var_smoothing=1e-3), {"var_smoothing": [1e-3, 0.1, 1]}),
     "mlp": (lambda: MLPClassifier((64,), alpha=1.0, learning_rate_init=0.003, max_iter=150), {"alpha": [0.1, 1, 10]}),
     "knn": (lambda: KNeighborsClassifier(9, weights="distance"), {"n_neighbors": [3, 9, 21]}),
-    "logistic": (lambda: LogisticRegression(max_iter=500), _LOGISTIC_SPACE),
+    "logistic": (lambda: LogisticRegression(solver="lbfgs", max_iter=500), _LOGISTIC_SPACE),
     "gmm": (MixtureClassifier, {"n_components": [1, 2, 4, 8]}),
     "gradient_boosting": (
         lambda: ensemble.GradientBoostingClassifier(max_features="sqrt", subsample=0.8, min_samples_leaf=3),

@@ -2,6 +2,7 @@
 class on this list keeps its module, its name and its fitted attributes."""
 
 _VOICEPATH = {
+    "datasets.splits": "SpeakerKFold",
     "preprocessing.augmentation": "AddNoise Gain TimeShift",
     "preprocessing.denoising": "WaveletDenoise Wiener",
     "preprocessing.endpoints": "TrimSilence",

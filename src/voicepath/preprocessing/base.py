@@ -76,7 +76,7 @@ class Step(AudioTransformer):
     """Whether a span may be cut before this step as well as after it."""
 
     def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
-        """The changed samples."""
+        """The changed samples. Those that are given are a private copy, and may be overwritten."""
         raise NotImplementedError
 
     def output_rate(self, sample_rate: int) -> int:

@@ -11,7 +11,8 @@ from voicepath.audio.signals import blocks
 from voicepath.errors import AudioError
 
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}  # lets loops vectorise, and keeps NaN meaningful
-kernel = njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+# Without inlining, a kernel that was just compiled and one from the disk cache differ in their last digits.
+kernel = njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy", forceinline=True)
 
 RESAMPLING_DEPTH = 50
 _PADDING_SAMPLES = 1000

@@ -25,7 +25,7 @@ TIMEOUT_PER_SAMPLE_S = 2e-5  # about 20 times what the slowest engine needs
 
 
 class EngineError(AudioError):
-    """An engine crashed or hung. It may not happen again, so the result is not cached."""
+    """An engine failed, crashed or hung. It may not happen again, so the result is not cached."""
 
 
 @dataclass
@@ -66,7 +66,7 @@ def call(engine: str, function: str, samples: np.ndarray, *arguments: Any) -> An
         watchdog.cancel()
     idle.append(child)
     if error:
-        raise AudioError(f"{engine}: {error}")
+        raise EngineError(f"{engine}: {error}")
     return result
 
 
