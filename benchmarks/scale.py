@@ -41,6 +41,14 @@ def long_files(folder):
             seconds, peak = cold(folder, "extract", folder / "long.wav", "--features", families)
             print(f"{minutes} minutes at 48 kHz, {families}: {seconds:.1f} s, {peak:.2f} GB")
 
+    vp.datasets.make_cohort(12, folder=folder / "small")
+    for recipe in ("default", "paterson", "compare-svm"):
+        watched([*VOICEPATH, "train", folder / "small" / "manifest.csv", "--recipe", recipe, "-o", folder / "m.skops"])
+        seconds, peak = cold(folder, "predict", folder / "m.skops", folder / "long.wav")
+        print(f"30 minutes, predict with {recipe}: {seconds:.1f} s, {peak:.2f} GB")
+    for command in ("segment", "inspect"):
+        print("30 minutes, {}: {:.1f} s, {:.2f} GB".format(command, *cold(folder, command, folder / "long.wav")))
+
 
 def large_manifest(folder):
     if not (folder / "cohort" / "manifest.csv").exists():

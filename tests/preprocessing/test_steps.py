@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import signal
 from sklearn.pipeline import make_pipeline
 
 from tests.references.corpora import centred, corpus
@@ -28,8 +29,8 @@ RATE = 16000
 TIME = np.arange(RATE) / RATE
 
 
-def decibels(signal, reference):
-    return 20 * np.log10(np.std(signal) / np.std(reference))
+def decibels(samples, reference):
+    return 20 * np.log10(np.std(samples) / np.std(reference))
 
 
 def tone(frequency):
@@ -48,6 +49,12 @@ def test_resampling_keeps_a_tone_and_drops_what_would_alias():
 def test_band_pass_keeps_its_band_with_no_shift_of_phase(low, high, kept):
     filtered = band_pass(tone(40) + tone(1000) + tone(7000), RATE, low=low, high=high)
     np.testing.assert_allclose(filtered[2000:-2000], sum(map(tone, kept))[2000:-2000], atol=0.01)
+
+
+def test_band_pass_in_blocks_is_scipys():
+    samples = np.random.default_rng(0).standard_normal(2**20 + 5000)
+    expected = signal.sosfiltfilt(signal.butter(4, 100, "highpass", fs=RATE, output="sos"), samples, padlen=480)
+    np.testing.assert_allclose(band_pass(samples, RATE, low=100, high=None), expected, atol=1e-9)
 
 
 def test_a_filter_edge_above_the_band_is_a_reason_not_a_silent_change(voice):

@@ -98,7 +98,7 @@ def _confound(name: str, alone: Outcomes) -> tuple:
         error = np.sqrt((inside + outside + 1) / (12 * max(inside * outside, 1)))
         alarm |= alone.auc_draws(marked, once)[0] >= max(_ALARM_AUC, min(0.5 + _ALARM_Z * error, 0.95))
     weights, sides = alone.weights(), [alone.positive] if alone.n_classes == 2 else classes[np.unique(alone.truth)]
-    estimate = Estimate.of(np.mean([alone.auc_draws(side, weights) for side in sides], axis=0))
+    estimate = alone.interval(np.mean([alone.auc_draws(side, weights) for side in sides], axis=0))
     return name, alone.point()["uar"], *estimate, bool(alarm)
 
 
@@ -126,7 +126,7 @@ def _added_auc(design: Design, outcomes: Outcomes, rows: np.ndarray, age_and_sex
     before, after = (outcomes.with_probabilities(p[..., None] * design.positive / design.positive.sum()) for p in both)
     # Cross-validating a useless predictor gives less than chance, and climbing back to chance is no gain.
     with_voice, without = (np.maximum(side.auc_draws(design.positive, weights), 0.5) for side in (after, before))
-    return Estimate.of(with_voice - without)
+    return outcomes.interval(with_voice - without)
 
 
 def _subgroups(design: Design, outcomes: Outcomes, rows: np.ndarray) -> pd.DataFrame:

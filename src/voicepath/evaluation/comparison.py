@@ -11,7 +11,7 @@ import pandas as pd
 from voicepath.datasets.splits import speakers_of
 from voicepath.errors import ManifestError
 from voicepath.evaluation.duplicates import find_duplicates, merge_speakers
-from voicepath.evaluation.metrics import Estimate, Outcomes
+from voicepath.evaluation.metrics import Outcomes
 from voicepath.evaluation.protocols import make_protocol
 from voicepath.evaluation.result import Result
 from voicepath.evaluation.statistics import delong, holm
@@ -74,7 +74,7 @@ def _pair(first: Result, second: Result) -> dict[str, float]:
     row: dict[str, float] = {"n": len(a.truth), "n_speakers": len(set(a.speakers))}
     for metric in ("auc", "uar"):
         draws = a.draws[metric] - b.draws[metric]
-        difference, known = Estimate.of(draws), draws[1:][np.isfinite(draws[1:])]
+        difference, known = a.interval(draws), draws[1:][np.isfinite(draws[1:])]
         tail = min(np.sum(known <= 0), np.sum(known >= 0))
         row |= {f"{metric}_first": a.draws[metric][0], f"{metric}_second": b.draws[metric][0]}
         row |= {

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from voicepath.audio.signals import blocks
 from voicepath.datasets.matching import MATCH_WITHIN_YEARS
@@ -35,13 +36,6 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
-
-    @classmethod
-    def of(cls, values: np.ndarray) -> "Estimate":
-        """From the estimate followed by its bootstrap draws. Draws that lack a class are left out."""
-        draws = values[1:][np.isfinite(values[1:])]
-        low, high = np.percentile(draws, [2.5, 97.5]) if len(draws) else (np.nan, np.nan)
-        return cls(float(values[0]), float(low), float(high))
 
     def __str__(self) -> str:
         return f"{self.value:.2f} (95% CI {self.low:.2f} to {self.high:.2f})"
@@ -121,9 +115,20 @@ class Outcomes:
         """The metrics, with no intervals."""
         return {name: float(values[0]) for name, values in self.metrics(np.ones((1, len(self.truth)))).items()}
 
+    def interval(self, values: np.ndarray) -> Estimate:
+        """From an estimate followed by its draws, less those that lack a class.
+
+        Plain percentiles are too narrow with few speakers, so they are widened as Student's t is (Hesterberg 2015).
+        """
+        n = max(len(np.unique(self.speakers)), 2)
+        tail = stats.norm.cdf(np.sqrt(n / (n - 1)) * stats.t.ppf(0.025, n - 1))
+        draws = values[1:][np.isfinite(values[1:])]
+        low, high = np.quantile(draws, [tail, 1 - tail]) if len(draws) else (np.nan, np.nan)
+        return Estimate(float(values[0]), float(low), float(high))
+
     def estimate(self, metric: str) -> Estimate:
         """One metric with its interval."""
-        return Estimate.of(self.draws[metric])
+        return self.interval(self.draws[metric])
 
     def auc_draws(self, classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The AUC of the marked classes against the rest, averaged over repeats."""
@@ -190,7 +195,7 @@ def matched_auc(outcomes: Outcomes, age: np.ndarray, sex: np.ndarray) -> tuple[E
             count += (weights[:, rows] * (rivals > 0)).sum(axis=1)
             matched[rows] |= match.any(axis=0)
         repeats.append(_ratio(total, count))
-    return Estimate.of(np.mean(repeats, axis=0)), int(matched.sum())
+    return outcomes.interval(np.mean(repeats, axis=0)), int(matched.sum())
 
 
 def _metrics(

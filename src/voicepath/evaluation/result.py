@@ -17,7 +17,7 @@ from voicepath.evaluation.cohort import cohort_table
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.findings import findings
 from voicepath.evaluation.folds import HeldOut, Runner
-from voicepath.evaluation.metrics import METRICS, Estimate
+from voicepath.evaluation.metrics import METRICS
 from voicepath.files import PathLike, write_csv, write_text
 from voicepath.models.base import blank_unscored
 from voicepath.models.fusion import decision_units
@@ -118,7 +118,7 @@ class Result:
         found, cleared = sensitivity * prevalence, specificity * (1 - prevalence)
         with np.errstate(invalid="ignore"):
             values = found / (found + 1 - prevalence - cleared), cleared / (cleared + prevalence - found)
-        table = pd.DataFrame(map(Estimate.of, values), ["ppv", "npv"]).set_axis(
+        table = pd.DataFrame(map(self.outcomes.interval, values), ["ppv", "npv"]).set_axis(
             ["estimate", "ci_low", "ci_high"], axis=1
         )
         return table.assign(prevalence=prevalence)

@@ -17,6 +17,7 @@ from voicepath.features.engines.praat import Pitch, PitchSettings, VoiceReport
 T = TypeVar("T")
 
 NO_PITCH = "no pitch found"
+_LARGEST_KEPT_BYTES = 32 * 2**20
 
 
 def pitch_settings(floor: float, ceiling: float, step: float | None = None) -> PitchSettings:
@@ -87,6 +88,11 @@ class Analysis:
             raise self._results[key]
         return self._results[key]
 
+    def tidy(self) -> None:
+        """Between families: forget the reasons, and the analyses of a long recording that cost much memory to keep."""
+        self.notes.clear()
+        self._results = {key: result for key, result in self._results.items() if _size(result) <= _LARGEST_KEPT_BYTES}
+
     def at_rate(self, sample_rate: int | None) -> tuple[np.ndarray, int]:
         """The samples at an analysis rate, and that rate. None is the recording's own."""
         rate = sample_rate or self.sample_rate
@@ -119,6 +125,10 @@ class Analysis:
     def bandwidth(self) -> float:
         """The highest frequency that the recording holds, in hertz."""
         return self.shared(_bandwidth)
+
+
+def _size(result: Any) -> int:
+    return sum(map(_size, result)) if isinstance(result, tuple) else getattr(result, "nbytes", 0)
 
 
 def _resampled(analysis: Analysis, sample_rate: int) -> np.ndarray:

@@ -43,7 +43,7 @@ class _SmileFamily(Family):
 
     def measure(self, analysis: Analysis) -> np.ndarray:
         samples, rate = analysis.at_rate(self.sample_rate)
-        return smile.functionals(samples + analysis.offset, rate, self.feature_set)  # openSMILE keeps a DC offset
+        return smile.functionals(samples, analysis.offset, rate, self.feature_set)  # openSMILE keeps a DC offset
 
 
 class ComParE(_SmileFamily):

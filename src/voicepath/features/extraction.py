@@ -129,7 +129,7 @@ def _measure(recording: Recording, families: dict[str, Measurer]) -> dict[str, M
         return dict.fromkeys(families, _failure(error, repeatable=False))
     measurements = {}
     for key, family in families.items():
-        analysis.notes.clear()
+        analysis.tidy()
         try:
             values = family.values(analysis)
             values.flags.writeable = False

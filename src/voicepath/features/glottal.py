@@ -113,7 +113,8 @@ class Glottal(Family):
 
 
 def _excitation(analysis: Analysis, settings: PitchSettings) -> Excitation:
-    return find_excitation(analysis.at_rate(RATE_HZ)[0], analysis.pitch(settings), settings.ceiling)
+    pitch = analysis.pitch(settings)
+    return find_excitation(analysis.at_rate(RATE_HZ)[0], pitch, settings.ceiling)
 
 
 def _derivative(excitation: Excitation, method: str) -> np.ndarray:

@@ -11,6 +11,7 @@ from voicepath.errors import check_choice, check_range
 from voicepath.preprocessing.base import Step
 
 _MAD_OF_NORMAL = 0.6745
+_WAVELET_BLOCK, _WAVELET_MARGIN = 2**20, 2**15
 
 
 def wiener(
@@ -31,12 +32,13 @@ def wiener(
     window = np.sin(np.pi * (np.arange(2 * step) + 0.5) / (2 * step))  # its square sums to 1 at half overlap
     noise = _noise_spectrum(samples, pause, round(FRAME_S * sample_rate), window)
 
-    padded = np.pad(samples, (step, 2 * step), constant_values=offset)
-    framed = frames(padded, 2 * step, step)
-    halves = np.zeros((len(framed) + 1, step))
+    n_frames = len(samples) // step + 2
+    halves = np.zeros((n_frames + 1, step))
     previous_snr = np.zeros_like(noise)
-    for block in blocks(len(framed), 512):
-        spectra = fft.rfft((framed[block] - offset) * window)
+    for block in blocks(n_frames, 512):
+        index = np.arange((block.start - 1) * step, block.stop * step)
+        part = (samples.take(index, mode="clip") - offset) * ((index >= 0) & (index < len(samples)))
+        spectra = fft.rfft(frames(part, 2 * step, step) * window)
         for spectrum, posterior in zip(spectra, np.abs(spectra) ** 2 / noise, strict=True):
             prior = smoothing * previous_snr + (1 - smoothing) * np.maximum(posterior - 1, 0)
             gain = np.maximum(prior / (1 + prior), 10 ** (floor_db / 20))
@@ -60,8 +62,17 @@ def _noise_spectrum(samples: np.ndarray, pause: np.ndarray, pause_frame: int, wi
 def wavelet_denoise(samples: np.ndarray, *, wavelet: str = "db8", level: int = 4) -> np.ndarray:
     """Soft-threshold each band of wavelet details by BayesShrink (Chang, Yu and Vetterli 2000).
 
-    The noise is taken to be white, and is measured in the finest band.
+    The noise is taken to be white, and is measured in the finest band, afresh for every million samples.
     """
+    cleaned = np.empty(len(samples))
+    for block in blocks(len(samples), _WAVELET_BLOCK):
+        first = max(block.start - _WAVELET_MARGIN, 0)
+        part = _shrink(np.array(samples[first : block.stop + _WAVELET_MARGIN]), wavelet, level)
+        cleaned[block] = part[block.start - first : block.stop - first]
+    return cleaned
+
+
+def _shrink(samples: np.ndarray, wavelet: str, level: int) -> np.ndarray:
     approximation, *details = pywt.wavedec(
         samples, wavelet, level=min(level, pywt.dwt_max_level(len(samples), wavelet))
     )

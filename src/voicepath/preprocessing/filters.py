@@ -4,7 +4,7 @@ import numpy as np
 from scipy import signal
 
 from voicepath.audio.decoding import MAX_RATE_HZ, MIN_RATE_HZ
-from voicepath.audio.signals import resample
+from voicepath.audio.signals import blocks, resample
 from voicepath.errors import AudioError, check_range
 from voicepath.preprocessing.base import Step
 
@@ -18,7 +18,14 @@ def band_pass(
         raise AudioError(f"a filter edge of {max(edges):g} Hz needs a rate above {2 * max(edges):g} Hz")
     kind = "lowpass" if low is None else "highpass" if high is None else "bandpass"
     sections = signal.butter(order, np.squeeze(edges), kind, fs=sample_rate, output="sos")
-    return signal.sosfiltfilt(sections, samples, padlen=min(len(samples) - 1, round(3 * sample_rate / min(edges))))
+    # As scipy's sosfiltfilt, but in place and in blocks: that one holds four copies of a long recording.
+    pad = min(len(samples) - 1, round(3 * sample_rate / min(edges)))
+    filtered = np.pad(samples.astype(float, copy=False), pad, "reflect", reflect_type="odd")
+    for view in (filtered, filtered[::-1]):
+        state = signal.sosfilt_zi(sections) * view[0]
+        for block in blocks(len(view), 2**20):
+            view[block], state = signal.sosfilt(sections, view[block], zi=state)
+    return filtered[pad : pad + len(samples)]
 
 
 def pre_emphasize(samples: np.ndarray, coefficient: float = 0.97) -> np.ndarray:

@@ -63,17 +63,20 @@ def render_voice(recording: Recording | PathLike, later: Recording | PathLike | 
 
 
 def _voice(recording: Recording) -> dict[str, Any]:
-    analysis = Analysis(recording)
+    quality, faults = Quality().extract([recording])
+    duration = quality["quality_duration_s"][0]
+    if np.isnan(duration):
+        raise AudioError(faults[0], recording.source)
     with warnings.catch_warnings(action="ignore"):
-        spans = segment(recording).fillna({"start": 0, "end": analysis.duration, "task": "speech"})
+        spans = segment(recording).fillna({"start": 0, "end": duration, "task": "speech"})
     table, problems = FeatureExtractor(_FAMILIES).extract(spans)
     table.loc[spans["task"] != "vowel", list(_VOWELS_ONLY)] = np.nan
     no_pitch = problems.str.contains("no pitch").rename("no_pitch")
     table = pd.concat([spans[["start", "end", "task"]], table[list(_MEASURES)], no_pitch], axis=1)
-    quality, faults = Quality().extract([recording])
 
     figure = Figure((9.2, 7.4), layout="constrained")
     panels = figure.subplot_mosaic("ww;ss;cg", height_ratios=[0.8, 1.2, 1])
+    analysis = Analysis(recording)
     _waveform(axes(panels["w"]), analysis, spans)
     _spectrogram(axes(panels["s"]), analysis)
     chosen = (
@@ -129,14 +132,14 @@ def _waveform(ax: Axes, analysis: Analysis, spans: pd.DataFrame) -> None:
 
 
 def _spectrogram(ax: Axes, analysis: Analysis) -> None:
-    rate = min(analysis.sample_rate, 10000)
+    pitch, rate = analysis.pitch(PitchSettings()), min(analysis.sample_rate, 10000)
     spectrogram = analysis.spectrogram(rate, 0.04, max(0.004, analysis.duration / 2000))
     extent = (spectrogram.times[0], spectrogram.times[-1], 0, rate / 2000)
     level = log_power(spectrogram.power).T
     ax.imshow(level, cmap="Greys", origin="lower", aspect="auto", extent=extent, vmin=level.max() - 70)
     ax.set(xlabel="Time (s)", ylabel="Frequency (kHz)", xlim=(0, analysis.duration))
     ax.set_title("Spectrogram (70 dB range) and pitch", loc="left", fontsize=10)
-    pitch, right = analysis.pitch(PitchSettings()), ax.twinx()
+    right = ax.twinx()
     right.plot(pitch.times, pitch.f0, ".", color=colour(1), markersize=3)
     right.set_ylim(0, 600)
     right.set_ylabel("F0 (Hz)", color=colour(1))

@@ -16,9 +16,9 @@ def names(feature_set: str) -> tuple[str, ...]:
     return child.call("openSMILE", f"{__name__}:_names", np.empty(0), feature_set)
 
 
-def functionals(samples: np.ndarray, sample_rate: int, feature_set: str) -> np.ndarray:
-    """The functionals of a signal. One that exceeds full scale is scaled down to fit."""
-    return child.call("openSMILE", f"{__name__}:_functionals", samples, sample_rate, feature_set)
+def functionals(samples: np.ndarray, offset: float, sample_rate: int, feature_set: str) -> np.ndarray:
+    """The functionals of `samples + offset`. A signal that exceeds full scale is scaled down to fit."""
+    return child.call("openSMILE", f"{__name__}:_functionals", samples, offset, sample_rate, feature_set)
 
 
 # The rest runs in the child process.
@@ -35,8 +35,8 @@ def _names(_: child.Incoming, feature_set: str) -> tuple[str, ...]:
     return tuple(_smile(feature_set).feature_names)
 
 
-def _functionals(incoming: child.Incoming, sample_rate: int, feature_set: str) -> np.ndarray:
-    samples = incoming.read_into(np.empty(incoming.count)).astype(np.float32)
+def _functionals(incoming: child.Incoming, offset: float, sample_rate: int, feature_set: str) -> np.ndarray:
+    samples = (incoming.read_into(np.empty(incoming.count)) + offset).astype(np.float32)
     # openSMILE casts to 16 bits without clipping, so +1.0 would become -32768.
     samples /= max(1.0, samples.max(), -samples.min())
-    return _smile(feature_set)(np.minimum(samples, _LARGEST_SAMPLE), sample_rate).ravel()
+    return _smile(feature_set)(np.minimum(samples, _LARGEST_SAMPLE, out=samples), sample_rate).ravel()
