@@ -191,7 +191,7 @@ def predict(
     """
     from voicepath.evaluation.result import DISCLAIMER
     from voicepath.files import write_csv
-    from voicepath.models.voice_model import prediction_table, score
+    from voicepath.models.scoring import prediction_table, score
 
     _protect([model], output)
     fitted, data = vp.load_model(model), _load(inputs, svd_task, output)

@@ -36,6 +36,7 @@ def check_choice(what: str, value: object, allowed: Collection[str]) -> None:
 
 def check_range(name: str, value: object, low: float, high: float, unit: str = "", *, whole: bool = False) -> None:
     """Refuse a setting that is not a number from `low` to `high`."""
-    if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:  # type: ignore[arg-type]
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not is_number or not low <= float(value) <= high:  # type: ignore[arg-type]
         kind = "a whole number" if whole else "a number"
         raise ValueError(f"{name} must be {kind} from {low:g} to {high:g}{f' {unit}' if unit else ''}; got {value!r}.")

@@ -175,6 +175,13 @@ def test_a_whisper_is_scored_and_what_is_not_a_voice_gets_a_reason(model, cohort
         assert np.isnan(fitted.predict_proba([silence])).all()
 
 
+def test_a_filter_above_the_usual_rate_takes_effect_or_gives_its_reason(cohort):
+    model = vp.make_model(features=["cpp"], preprocess=[{"band_pass": {"high": 9000}}])
+    assert vp.train(model, make_cohort(4, sample_rate=44100)).sample_rate_ == 19800
+    with pytest.raises(ValueError, match="needs a rate above 18000"):
+        vp.train(model, cohort[:4])
+
+
 def test_a_plain_pipeline_gives_silence_no_probability(cohort, silence, whisper):
     pipeline = make_pipeline(TrimSilence(), CPP(), InformationGain(1), make_classifier("svm")).fit(
         cohort, cohort["label"]

@@ -1,7 +1,9 @@
-"""Which class is the positive one. It is never guessed from the alphabet."""
+"""What the labels of a manifest mean. The positive class is never guessed from the alphabet."""
 
 from collections.abc import Sequence
 from typing import Any
+
+import pandas as pd
 
 NEGATIVE_NAMES = ("healthy", "control", "controls", "normal", "benign", "0", "0.0", "false")
 
@@ -31,3 +33,8 @@ def positive_classes(classes: Sequence[Any], positive: Any | None = None) -> lis
             "with positive= or --positive."
         )
     return [] if negative is None else [name for name in classes if name != negative]
+
+
+def is_synthetic(manifest: pd.DataFrame) -> bool:
+    """Whether any row is marked as a synthetic voice, as `make_cohort` marks them."""
+    return "synthetic" in manifest and bool(manifest["synthetic"].astype(str).str.lower().eq("true").any())

@@ -23,6 +23,11 @@ def column_of(X: Any, name: str) -> np.ndarray | None:
     return None
 
 
+def has_speakers(X: Any) -> bool:
+    """Whether `speakers_of` can find the speakers in `X`."""
+    return any(column_of(X, name) is not None for name in (SPLIT_GROUP, "speaker"))
+
+
 def speakers_of(X: Any, groups: Any = None) -> np.ndarray:
     """The speaker of each row, as text, from `groups` or else from `X`."""
     speakers = column_of(X, SPLIT_GROUP) if groups is None else np.asarray(groups)

@@ -120,9 +120,8 @@ class ImageEncoder(_Encoder):
         pixels = torch.nn.functional.interpolate(picture[None], (size, size), mode="bilinear", antialias=True)
         with torch.inference_mode():
             hidden = network(((pixels - mean) / sd).to(network.device)).last_hidden_state[0]
-        return (
-            (hidden.mean(dim=(1, 2)) if hidden.ndim == 3 else hidden[0]).cpu().numpy()
-        )  # a CNN's map, or a class token
+        # A CNN's map, or a class token.
+        return (hidden.mean(dim=(1, 2)) if hidden.ndim == 3 else hidden[0]).cpu().numpy()
 
 
 class AudioSetEncoder(_Encoder):

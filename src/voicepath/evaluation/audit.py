@@ -26,6 +26,7 @@ _OF_THE_RECORDING = {
 # Several confounds are tried in every study, so an alarm needs both a useful AUC and 3 standard errors.
 _ALARM_AUC, _ALARM_Z = 0.6, 3.0
 _MOST_SUBGROUPS = 15
+_CONFOUND_COLUMNS = ["confound", "uar", "auc", "auc_low", "auc_high", "alarm"]
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,8 @@ def audit(design: Design, outcomes: Outcomes, rows: np.ndarray) -> Audit:
         matched, n_matched = matched_auc(outcomes, design.rows["age"].to_numpy(float, na_value=np.nan)[rows], sex[rows])
     if design.positive.any() and baseline is not None:
         added = _added_auc(design, outcomes, rows, candidates[AGE_AND_SEX])
-    return Audit(
-        confounds.set_index("confound"), _subgroups(design, outcomes, rows), baseline, matched, n_matched, added
-    )
+    subgroups = _subgroups(design, outcomes, rows)
+    return Audit(confounds.set_index("confound"), subgroups, baseline, matched, n_matched, added)
 
 
 def _candidates(design: Design) -> dict[str, pd.DataFrame]:
@@ -61,7 +61,9 @@ def _candidates(design: Design) -> dict[str, pd.DataFrame]:
     rows = design.rows
     found = {AGE_AND_SEX: rows[[name for name in ("age", "sex") if design.has(name)]]}
     found |= {name: design.quality[[column]] for name, column in _OF_THE_RECORDING.items()}
-    found["codec"] = design.identifiers["path"].map(lambda path: Path(path).suffix.lower()).to_frame()
+    found["sample rate"] = found["sample rate"].map(str, na_action="ignore")  # kinds of recorder, not a scale
+    if "path" in rows:
+        found["codec"] = design.identifiers["path"].map(lambda path: Path(path).suffix.lower()).to_frame()
     found |= {
         name: rows[[name]]
         for name in ("site", "device", *design.confounds)
@@ -86,9 +88,6 @@ def _alone(design: Design, values: pd.DataFrame) -> np.ndarray:
                     model.predict_proba(table[test]) @ np.eye(len(design.classes))[model.classes_]
                 )
     return probabilities
-
-
-_CONFOUND_COLUMNS = ["confound", "uar", "auc", "auc_low", "auc_high", "alarm"]
 
 
 def _confound(name: str, alone: Outcomes) -> tuple:

@@ -32,9 +32,8 @@ def compare(
     if by == "task" and data is not None:
         results = _by_task(candidates, data, settings)
     elif by is None and isinstance(candidates, Mapping) and data is not None:
-        shared: dict[str, Any] = (
-            {} if "test" in settings else {"cv": 5, "random_state": 0}
-        )  # a recipe's own protocol must not differ
+        # A recipe's own protocol must not differ.
+        shared: dict[str, Any] = {} if "test" in settings else {"cv": 5, "random_state": 0}
         results = {name: evaluate(model, data, **shared | settings) for name, model in candidates.items()}
     elif by is None and isinstance(candidates, Mapping) and all(isinstance(c, Result) for c in candidates.values()):
         results = dict(candidates)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from voicepath.datasets.labels import is_synthetic
 from voicepath.evaluation.audit import AGE_AND_SEX, Audit
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut
 from voicepath.evaluation.metrics import Outcomes
-from voicepath.models.voice_model import is_synthetic
 
 FEWEST_SPEAKERS = 5
 _MOST_NAMED = 5
@@ -108,8 +108,8 @@ def _duplicates(design: Design) -> Iterator[Finding]:
     if design.duplicates:
         paths = design.identifiers["path"]
         text = (
-            f"Duplicate audio was found in {_count(len(design.duplicates), 'pair')} of recordings, and each was "
-            "kept within one fold: "
+            f"Duplicate audio was found in {_count(len(design.duplicates), 'pair')} of recordings. No fold trains "
+            "on one copy and tests on the other: "
         )
         text += _some(f"{paths[first]} = {paths[second]}" for first, second in design.duplicates) + "."
         if conflicts := sum(design.y[first] != design.y[second] for first, second in design.duplicates):
@@ -123,10 +123,9 @@ def _speakers(design: Design) -> Iterator[Finding]:
     if len(in_several) and not design.paired:
         text = (
             f"Speakers in both classes: {_some(in_several)}. Each was kept within one fold. Check their labels or, if "
+            "this is a before-and-after design, say so with paired=True or --paired."
         )
-        yield Finding(
-            "both classes", True, text + "this is a before-and-after design, say so with paired=True or --paired."
-        )
+        yield Finding("both classes", True, text)
     folds = len(design.protocol.repeats[0])
     needed = max(FEWEST_SPEAKERS, folds if folds < speakers.nunique() / 2 else 0)
     for label, count in speakers.groupby(labels).nunique().items():

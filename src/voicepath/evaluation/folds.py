@@ -14,7 +14,7 @@ from voicepath.datasets.splits import Split
 from voicepath.features.scope import Retained, listening, scope
 from voicepath.files import PathLike
 from voicepath.models.base import parts_of
-from voicepath.models.voice_model import Scores, score
+from voicepath.models.scoring import Scores, score
 from voicepath.progress import progress
 
 MOST_MODELS_KEPT = 10

@@ -20,7 +20,7 @@ from voicepath.evaluation.statistics import effects
 from voicepath.features import ComParE, EGeMAPS
 from voicepath.features.scope import listening, scope
 from voicepath.files import PathLike
-from voicepath.models.voice_model import score
+from voicepath.models.scoring import score
 from voicepath.progress import progress
 from voicepath.selection.discretization import discretize
 from voicepath.selection.information import information_gains

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from voicepath.datasets.labels import is_synthetic
 from voicepath.errors import check_choice, check_range
 from voicepath.evaluation import importance, statistics
 from voicepath.evaluation.audit import audit
@@ -22,7 +23,6 @@ from voicepath.files import PathLike, write_csv, write_text
 from voicepath.models.base import blank_unscored
 from voicepath.models.fusion import decision_units
 from voicepath.models.saving import library_versions
-from voicepath.models.voice_model import is_synthetic
 from voicepath.progress import progress
 
 DISCLAIMER = "This is research software, not a diagnosis."

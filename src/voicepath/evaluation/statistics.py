@@ -69,9 +69,8 @@ def calibration(outcomes: Outcomes) -> dict[str, float]:
     """The Brier score and calibration slope, with the classes weighted equally. A slope under 1 is overconfidence."""
     truth = np.broadcast_to(outcomes.truth, outcomes.scored.shape)[outcomes.scored]
     probabilities = outcomes.probabilities[outcomes.scored]
-    errors = (
-        np.square(probabilities - np.eye(outcomes.n_classes)[truth]).sum(axis=1) / 2
-    )  # the usual score for two classes
+    # The usual score for two classes.
+    errors = np.square(probabilities - np.eye(outcomes.n_classes)[truth]).sum(axis=1) / 2
     present, codes = np.unique(truth, return_inverse=True)
     slope = fit_calibration(np.log(np.maximum(probabilities[:, present], 1e-6)), codes, cautious=False)[0]
     return {"brier": float(np.average(errors, weights=balanced_weights(truth))), "slope": slope}

@@ -187,8 +187,7 @@ def _external(rows: pd.DataFrame, n_training: int, duplicates: list[tuple[int, i
     if shared := sorted(set(rows["speaker"][:n_training]) & set(rows["speaker"][n_training:])):
         raise ManifestError(
             f"{len(shared)} speakers are in both the training and the test set, such as {shared[0]}. "
-            "Remove them or, if "
-            "they are different people, give them different names."
+            "Remove them or, if they are different people, give them different names."
         )
     return Protocol([[(np.arange(n_training), np.arange(n_training, len(rows)))]], "an external test set")
 

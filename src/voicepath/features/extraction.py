@@ -45,8 +45,8 @@ def extract(
     table = pd.concat(parts, axis=1).set_axis(index)
     reasons = [join_reasons(reason for found in row for reason in found.reasons) for row in rows]
     extraction = Extraction(scope.edit(table) if scope.edit else table, pd.Series(reasons, index, str, "problem"))
-    for heard in scope.listeners:
-        heard.append(extraction)
+    for listener in scope.listeners:
+        listener(extraction)
     return extraction
 
 

@@ -53,9 +53,8 @@ class Modulation(Family):
         )
         spectra = np.array([mean_spectrum(envelope, _SEGMENT) for envelope in envelopes.T])
         edges = np.searchsorted(np.fft.rfftfreq(_SEGMENT, 1 / envelope_rate), EDGES_HZ[:-1])
-        values = decibels(
-            np.add.reduceat(spectra, edges, axis=1) * 16 / (3 * _SEGMENT**2)
-        )  # to a share of the variance
+        # The factor undoes the window and the transform, leaving each band of rates as a variance.
+        values = decibels(np.add.reduceat(spectra, edges, axis=1) * 16 / (3 * _SEGMENT**2))
         values[analysis.lacks(self.name, rate, round(_FRAME_S * rate), N_BANDS)] = np.nan
         return values.ravel()
 

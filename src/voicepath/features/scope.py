@@ -40,7 +40,7 @@ class Scope:
     n_jobs: int | None = None
     memory: PathLike | None = None
     retained: Retained | None = None
-    listeners: tuple[list[Extraction], ...] = ()
+    listeners: tuple[Callable[[Extraction], None], ...] = ()
     edit: Callable[[pd.DataFrame], pd.DataFrame] | None = None
     quiet: bool = False
     fresh: bool = False
@@ -65,10 +65,11 @@ def scope(**settings: Any) -> Iterator[None]:
 
 
 @contextmanager
-def listening() -> Iterator[list[Extraction]]:
-    """Collect the extractions made within a block, and keep their warnings back."""
+def listening(listener: Callable[[Extraction], None] | None = None) -> Iterator[list[Extraction]]:
+    """Collect the extractions made within a block, or pass each to `listener`; and keep their warnings back."""
     heard: list[Extraction] = []
-    with scope(listeners=(*current().listeners, heard), quiet=True, retained=current().retained or Retained()):
+    listeners = (*current().listeners, listener or heard.append)
+    with scope(listeners=listeners, quiet=True, retained=current().retained or Retained()):
         yield heard
 
 

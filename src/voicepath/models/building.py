@@ -14,6 +14,7 @@ from voicepath.features import FeatureExtractor, Frames
 from voicepath.features.base import Family, SequenceFamily
 from voicepath.features.catalog import STANDARD, Spec, construct, make_family, split_spec
 from voicepath.files import PathLike
+from voicepath.models.base import parts_of
 from voicepath.models.classifiers import CLASSIFIER_NAMES, NEURAL_HEADS, Classifier, make_classifier
 from voicepath.models.covariates import Covariates
 from voicepath.models.expansion import Augmented
@@ -23,6 +24,7 @@ from voicepath.models.supervector import Supervector
 from voicepath.models.tuning import Calibrated, Thresholded, Tuned
 from voicepath.models.voice_model import VoiceModel
 from voicepath.models.voting import Voting, as_classifier
+from voicepath.preprocessing import BandPass
 
 STEPS = {
     "resample": "preprocessing.Resample",
@@ -53,8 +55,8 @@ def make_model(
     With no arguments, it is the `default` recipe. `recipe` is a built-in name, a YAML file or a `Recipe`, and
     `settings` replace its fields: `features`, `preprocess`, `selector`, `classifier` (a list votes), `members`,
     `weights`, `tune`, `calibrate`, `sensitivity`, `positive`, `windows`, `augment`, `covariates`, `sample_rate` and
-    `random_state`. Giving features, a selector, classifiers or `tune` with no recipe starts from acoustic, cepstral and CPP
-    features with an RBF SVM.
+    `random_state`. Giving features, a selector, classifiers or `tune` with no recipe starts from acoustic, cepstral and
+    CPP features with an RBF SVM.
     """
     plain = recipe is None and settings.keys() & {"features", "selector", "classifier", "members", "tune"}
     plan = (Recipe() if plain else load_recipe(recipe or "default")).replace(**settings)
@@ -72,13 +74,7 @@ def make_model(
     model = members[0] if len(members) == 1 else Voting(members, weights=plan.weights, random_state=seed)
 
     if plan.windows:
-        window = (
-            plan.windows
-            if isinstance(plan.windows, Mapping)
-            else {}
-            if plan.windows is True
-            else {"length": plan.windows}
-        )
+        window = plan.windows if isinstance(plan.windows, Mapping) else {"length": plan.windows}
         model = construct("models.Windowed", window, model)
     if plan.augment:
         steps = None if plan.augment is True else _parts("augmentation", plan.augment, AUGMENTATIONS)
@@ -87,7 +83,7 @@ def make_model(
         model = Calibrated(model, random_state=seed)
     if plan.sensitivity is not None:
         model = Thresholded(model, plan.sensitivity, positive=plan.positive, random_state=seed)
-    built = VoiceModel(model, sample_rate=plan.sample_rate, n_jobs=n_jobs, memory=memory)
+    built = VoiceModel(model, sample_rate=plan.sample_rate, max_rate=_highest_rate(model), n_jobs=n_jobs, memory=memory)
     return built.follows(plan)
 
 
@@ -133,10 +129,15 @@ def name_positive(model: Any, positive: Any) -> dict[str, Any]:
     return {f"{path}positive": positive for path in untold}
 
 
+def _highest_rate(model: Any) -> int:
+    """16 kHz, unless a step or a family has been set to need more."""
+    rates = [getattr(part, "sample_rate", None) or 0 for part in parts_of(model)]
+    edges = [part.high or 0 for part in parts_of(model) if isinstance(part, BandPass)]
+    return max(16000, *rates, *(round(2.2 * edge) for edge in edges if edge >= 8000))
+
+
 def _pipeline(plan: Recipe) -> Any:
-    specs = _listed(plan.features or STANDARD)
-    # "supervector" stands for MFCC frames together with the step that pools them.
-    families = [_family(spec) for spec in specs]
+    families = [_family(spec) for spec in _listed(plan.features or STANDARD)]
     extractor = FeatureExtractor(families, preprocess=_parts("preprocessing step", plan.preprocess, STEPS))
     extractor.validate()
     steps: list[tuple[str, Any]] = [("features", extractor)]
@@ -155,7 +156,7 @@ def _pipeline(plan: Recipe) -> Any:
 
 
 def _family(spec: Family | Spec) -> Family:
-    if spec == "supervector":
+    if spec == "supervector":  # these frames, which a Supervector step then pools
         return Frames("mfcc", n_coefficients=20, sample_rate=None)
     return make_family(spec)
 

@@ -12,7 +12,7 @@ from scipy import linalg, optimize
 from scipy.special import log_softmax, ndtri, softmax
 from sklearn.utils.validation import check_is_fitted
 
-from voicepath.datasets.splits import SPLIT_GROUP, column_of
+from voicepath.datasets.splits import has_speakers, speakers_of
 from voicepath.errors import check_choice, check_range
 from voicepath.models.base import ProbabilisticClassifier, balanced_weights
 
@@ -56,8 +56,7 @@ class KernelMean(ProbabilisticClassifier):
             self.training_rows_[pattern] = rows = _scale(part, self.scalings_[pattern])
             self.spreads_[pattern] = float(2 * rows.var(axis=0).sum()) or 1.0  # the mean squared distance
 
-        speakers = next((found for name in (SPLIT_GROUP, "speaker") if (found := column_of(X, name)) is not None), None)
-        people = np.arange(len(codes)) if speakers is None else speakers[measured]
+        people = speakers_of(X)[measured] if has_speakers(X) else np.arange(len(codes))
         targets, weights = np.eye(len(self.classes_))[codes] - 1 / len(self.classes_), balanced_weights(codes)
         self.fits_, held_out = {}, []
         for name, (kernels, ridge) in experts.items():
@@ -65,11 +64,10 @@ class KernelMean(ProbabilisticClassifier):
             self.fits_[name] = list(kernels), dual, offset
             held_out.append(left_out)
         shares, self.slope_ = np.full(len(experts), 1 / len(experts)), float(len(self.classes_))
-        if speakers is not None:
+        if has_speakers(X):
             errors = np.square(np.array(held_out) - targets).sum(axis=2) @ weights
-            shares = softmax(
-                -len(set(people)) / 2 * np.log(errors + 1e-12)
-            )  # each expert's likelihood, for normal errors
+            log_likelihoods = -len(set(people)) / 2 * np.log(errors + 1e-12)  # for normal errors
+            shares = softmax(log_likelihoods)
             self.slope_ = _fit_slope(np.tensordot(shares, held_out, 1), codes, weights)
         self.expert_weights_ = dict(zip(experts, shares.tolist(), strict=True))
         return self
@@ -90,27 +88,23 @@ class KernelMean(ProbabilisticClassifier):
                 scores += self.expert_weights_[name] * (self._kernel(rows, kernels) @ dual + offset)
         return np.where(np.isnan(values).all(axis=1, keepdims=True), np.nan, softmax(self.slope_ * scores, axis=1))
 
-    def _experts(self, columns: pd.Index) -> dict[str, tuple[Sequence[str], float]]:
-        families = [f"{family}(?:_|$)" for family in dict.fromkeys(name.split("_")[0] for name in columns)]
-        experts = {}
-        for name, settings in (self.experts or {"all": {"kernels": families}}).items():
+    def _experts(self, columns: pd.Index) -> dict[str, tuple[list[str], float]]:
+        """Each expert's kernels and ridge. A family that was taken out of a recipe takes its kernel with it, and one
+        that was added, such as the covariates, joins every expert."""
+        experts, read = {}, np.zeros(len(columns), bool)
+        for name, settings in (self.experts or {}).items():
             for key in settings:
                 check_choice("setting of an expert", key, ("kernels", "ridge"))
-            check_range("ridge", settings.get("ridge", _USUAL_RIDGE), 1e-4, 1e4)
-            # A family that the user took out of a recipe takes its kernel with it.
-            if kernels := [pattern for pattern in settings["kernels"] if columns.str.match(pattern).any()]:
-                experts[name] = kernels, settings.get("ridge", _USUAL_RIDGE)
-        read = "|".join(f"(?:{pattern})" for kernels, _ in experts.values() for pattern in kernels)
-        unread = {name.split("_")[0] for name in columns} - {
-            name.split("_")[0] for name in columns if read and re.match(read, name)
-        }
-        extra = [
-            f"{family}(?:_|$)" for family in sorted(unread)
-        ]  # and one that the user added, such as covariates, joins all
-        return {
-            name: ([*kernels, *extra], ridge)
-            for name, (kernels, ridge) in (experts or {"all": ([], _USUAL_RIDGE)}).items()
-        }
+            ridge = settings.get("ridge", _USUAL_RIDGE)
+            check_range("ridge", ridge, 1e-4, 1e4)
+            matches = {pattern: columns.str.match(pattern) for pattern in settings.get("kernels", ())}
+            if kernels := [pattern for pattern in settings.get("kernels", ()) if matches[pattern].any()]:
+                experts[name] = kernels, ridge
+                read |= np.any(list(matches.values()), axis=0)
+        families = np.array([name.split("_")[0] for name in columns])
+        added = [f"{re.escape(family)}(?:_|$)" for family in np.setdiff1d(families, families[read]).tolist()]
+        experts = experts or {"all": ([], _USUAL_RIDGE)}
+        return {name: (kernels + added, ridge) for name, (kernels, ridge) in experts.items()}
 
     def _kernel(self, rows: dict[str, np.ndarray], kernels: Sequence[str]) -> np.ndarray:
         total = np.zeros((len(rows[kernels[0]]), len(self.training_rows_[kernels[0]])))
@@ -186,6 +180,5 @@ def _fit_slope(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> fl
     def loss(slope: float) -> float:
         return -weights @ log_softmax(slope * scores, axis=1)[np.arange(len(codes)), codes]
 
-    return float(
-        optimize.minimize_scalar(loss, bounds=(0.75 * scores.shape[1], 3 * scores.shape[1]), method="bounded").x
-    )
+    n_classes = scores.shape[1]
+    return float(optimize.minimize_scalar(loss, bounds=(0.75 * n_classes, 3 * n_classes), method="bounded").x)

@@ -24,8 +24,8 @@ from voicepath.models.base import parts_of
 from voicepath.models.covariates import Covariates
 from voicepath.models.fusion import TaskFusion
 from voicepath.models.recipes import describe
+from voicepath.models.scoring import score
 from voicepath.models.trusted import TRUSTED_TYPES
-from voicepath.models.voice_model import score
 
 FORMAT = 1
 _DESCRIPTION = "voicepath.json"

@@ -1,7 +1,7 @@
 """The outermost layer of every model: one rate for all audio, and no probability for what is not a voice."""
 
-from collections import defaultdict
-from typing import Any, NamedTuple, Self
+import warnings
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,30 +9,23 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from voicepath.audio.inputs import AudioInput, as_manifest, describe_rows
+from voicepath.audio.inputs import AudioInput, as_manifest
+from voicepath.datasets.labels import is_synthetic
 from voicepath.datasets.splits import SPLIT_GROUP, speakers_of
-from voicepath.features.analysis import NO_PITCH
+from voicepath.errors import VoicepathWarning
 from voicepath.features.extraction import join_reasons, warn_of_problems
 from voicepath.features.quality import TELEPHONE_LIMIT_HZ, Quality
-from voicepath.features.scope import Extraction, Retained, current, listening, scope, unheard
+from voicepath.features.scope import Extraction, current, listening, scope, unheard
 from voicepath.files import PathLike
-from voicepath.models.base import ProbabilisticClassifier, decisions_of, parts_of, probabilities_of
+from voicepath.models.base import ProbabilisticClassifier, parts_of
 from voicepath.models.expansion import Windowed
 from voicepath.models.fusion import TaskFusion, with_task_fusion
 from voicepath.models.recipes import Recipe, describe
+from voicepath.models.scoring import Scores, prediction_table, score
 from voicepath.preprocessing import RemoveOffset, Resample
 
 NEEDED_SHARE_OF_BAND = 0.6
 _RATE_FOR_BANDWIDTH = ((TELEPHONE_LIMIT_HZ, 8000), (6000, 11025))  # audio that has been through a lower rate
-_WORTH_SAYING = (NO_PITCH, "Praat", "openSMILE")  # beside a probability; a single missing feature is not
-
-
-class Scores(NamedTuple):
-    """For each row: the probabilities, the decision, and the problem (empty text where there is none)."""
-
-    probabilities: np.ndarray
-    decisions: np.ndarray
-    problems: np.ndarray
 
 
 class VoiceModel(ProbabilisticClassifier):
@@ -72,10 +65,27 @@ class VoiceModel(ProbabilisticClassifier):
         self.sample_rate_ = self.rate_for(quality)
         self.bandwidth_ = float(min(quality["quality_bandwidth_hz"].min(), self.sample_rate_ / 2))
         self.classes_, self.training_ = np.unique(y[usable]), _summarize(manifest[usable], y[usable])
-        with scope(n_jobs=self.n_jobs, memory=self.memory, quiet=True, retained=current().retained or Retained()):
-            estimator = clone(with_task_fusion(self.estimator, manifest))
-            self.estimator_ = estimator.fit(_indexed_by_speaker(self._prepare(manifest[usable])), y[usable])
+        self.estimator_ = self._fit_estimator(manifest[usable], y[usable])
         return self
+
+    def _fit_estimator(self, manifest: pd.DataFrame, y: np.ndarray) -> Any:
+        failures: dict[str, None] = {}
+
+        def note_failures(extraction: Extraction) -> None:
+            failures.update(dict.fromkeys(extraction.problems[extraction.table.isna().to_numpy().all(axis=1)]))
+
+        estimator, inputs = with_task_fusion(self.estimator, manifest), _indexed_by_speaker(self._prepare(manifest))
+        try:
+            with scope(n_jobs=self.n_jobs, memory=self.memory), listening(note_failures):
+                fitted = clone(estimator).fit(inputs, y)
+        except ValueError as error:
+            if not failures:
+                raise
+            raise ValueError(f"{error} Some recordings gave no features: {join_reasons(failures)}.") from error
+        if failures and not current().quiet:
+            message = f"Some training recordings or windows gave no features: {join_reasons(failures)}."
+            warnings.warn(message, VoicepathWarning, stacklevel=3)
+        return fitted
 
     def follows(self, recipe: Recipe) -> Self:
         """Note the recipe from which this model was built."""
@@ -178,58 +188,12 @@ class VoiceModel(ProbabilisticClassifier):
         return tags
 
 
-def score(estimator: Any, X: pd.DataFrame, classes: np.ndarray) -> Scores:
-    """The scores of any fitted classifier, with the reasons that its extractors gave. `X` must have a unique index.
-
-    A row in which no extractor measured anything gets no probability, whatever an imputer made of it.
-    """
-    if isinstance(estimator, VoiceModel):
-        own = estimator.scores(X)
-        return own._replace(probabilities=own.probabilities @ (estimator.classes_[:, None] == classes))
-    with listening() as heard:
-        probabilities = probabilities_of(estimator, X, classes)
-        reasons, measured = _reasons_by_row(heard)
-        probabilities[[row in reasons and row not in measured for row in X.index]] = np.nan
-        decisions = decisions_of(estimator, X, probabilities, classes)
-    unscored = np.isnan(probabilities).any(axis=1)
-    problems = [_problem(reasons[row], failed) for row, failed in zip(X.index, unscored, strict=True)]
-    return Scores(probabilities, decisions, np.array(problems, dtype=object))
-
-
-def _reasons_by_row(heard: list[Extraction]) -> tuple[defaultdict[Any, list[str]], set[Any]]:
-    """The reasons that were given for each row, and the rows in which anything was measured."""
-    reasons: defaultdict[Any, list[str]] = defaultdict(list)
-    measured = set()
-    for table, problems in heard:
-        measured.update(table.index[table.notna().to_numpy().any(axis=1)])
-        # A recording has many rows if it is cut into windows; only what holds for them all is its problem.
-        by_row = defaultdict(set)
-        for row, problem in problems.items():
-            by_row[row].add(problem)
-        for row, found in by_row.items():
-            reasons[row] += found if len(found) == 1 else []
-    return reasons, measured
-
-
-def _problem(reasons: list[str], unscored: bool) -> str:
-    if unscored:
-        return join_reasons(reasons) or "nothing was measured, or the model does not know this task"
-    return join_reasons(part for part in join_reasons(reasons).split("; ") if part.startswith(_WORTH_SAYING))
-
-
-def prediction_table(X: AudioInput, scores: Scores, classes: np.ndarray) -> pd.DataFrame:
-    """The table that `predictions.csv` holds."""
-    probabilities = {f"p_{label}": column for label, column in zip(classes, scores.probabilities.T, strict=True)}
-    return describe_rows(X).assign(predicted=scores.decisions, **probabilities, problem=scores.problems)
-
-
 def _indexed_by_speaker(manifest: pd.DataFrame) -> pd.DataFrame:
     """Feature tables keep their input's index, so this lets a classifier at the end of a Pipeline split by speaker."""
     if "speaker" not in manifest:
         return manifest
-    return manifest.set_axis(pd.Index(speakers_of(manifest), name=SPLIT_GROUP)).drop(
-        columns=SPLIT_GROUP, errors="ignore"
-    )
+    index = pd.Index(speakers_of(manifest), name=SPLIT_GROUP)
+    return manifest.drop(columns=SPLIT_GROUP, errors="ignore").set_axis(index)
 
 
 def _summarize(manifest: pd.DataFrame, y: np.ndarray) -> dict[str, Any]:
@@ -242,8 +206,3 @@ def _summarize(manifest: pd.DataFrame, y: np.ndarray) -> dict[str, Any]:
     if "sex" in manifest:
         summary["sex"] = {str(sex): int(count) for sex, count in manifest["sex"].value_counts().items()}
     return summary | {"synthetic": is_synthetic(manifest)}
-
-
-def is_synthetic(manifest: pd.DataFrame) -> bool:
-    """Whether any row is marked as a synthetic voice, as `make_cohort` marks them."""
-    return "synthetic" in manifest and bool(manifest["synthetic"].astype(str).str.lower().eq("true").any())

@@ -55,8 +55,7 @@ def methods(study: dict[str, Any]) -> str:
         _model(study),
         f"Performance was estimated by {study['protocol']} (seed {study['random_state']}); no speaker or duplicate "
         "recording was in both training and test data, and everything that is learned from labels or "
-        "scaled to the data "
-        "was fitted on the training data of each fold.",
+        "scaled to the data was fitted on the training data of each fold.",
         f"The positive class was {study['positive']}.",
         "Metrics were averaged over repeats, with 95% intervals from 1,000 bootstrap samples of speakers; these leave "
         "out the variance of training.",

@@ -13,9 +13,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from voicepath.models.voice_model import is_synthetic
+from voicepath.datasets.labels import is_synthetic
 
 GREY = "#666666"
+# Okabe and Ito's, colour-blind safe.
 _COLOURS = (
     "#0072B2",
     "#D55E00",
@@ -24,7 +25,7 @@ _COLOURS = (
     "#E69F00",
     "#56B4E9",
     "#000000",
-)  # Okabe and Ito's, colour-blind safe
+)
 _MARKERS = "os^Dv<>"
 _UNITS = {"_db_per_khz": "dB/kHz", "_per_s": "1/s", "_hz": "Hz", "_db": "dB", "_pct": "%", "_us": "µs", "_s": "s"}
 
