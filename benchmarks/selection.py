@@ -1,6 +1,7 @@
-"""CFS and information gain against Weka on ComParE tables. Usage: python -m benchmarks.selection (needs `weka`)
+"""CFS and information gain against Weka on ComParE tables. Usage: python -m benchmarks.selection [CORPUS [SEARCH]]
 
-Weka's time is the wall time of its command, which includes starting Java and reading the table.
+It needs Debian's `weka`, which takes many minutes on each SVD table. Weka's time is the wall time of its command, which
+includes starting Java and reading the table.
 """
 
 import sys
@@ -29,14 +30,14 @@ if __name__ == "__main__":
     CFS().fit(*weka.synthetic_table(0))
     with tempfile.TemporaryDirectory() as folder:
         arff = Path(folder, "table.arff")
-        for name, label in TABLES:
+        for name, label in (table for table in TABLES if sys.argv[1:2] in ([], [table[0]])):
             X, y = ComParE().transform(corpus(name)).to_numpy(), corpus(name)[label].to_numpy(str)
             weka.write_arff(X, y, arff)
             print(
                 f"{name}, {label}: largest gain error "
                 f"{np.abs(InformationGain().fit(X, y).gains_ - weka.gains(arff)).max():.0e}"
             )
-            for search in weka.SEARCHES:
+            for search in sys.argv[2:] or weka.SEARCHES:
                 watch = Stopwatch()
                 theirs = set(watch.time("weka", weka.subset, arff, search, clock=time.perf_counter))
                 ours = set(watch.time("ours", CFS(search).fit, X, y, clock=time.perf_counter).order_.tolist())

@@ -25,6 +25,7 @@ _OF_THE_RECORDING = {
 }
 # Several confounds are tried in every study, so an alarm needs both a useful AUC and 3 standard errors.
 _ALARM_AUC, _ALARM_Z = 0.6, 3.0
+_VOICE_BAND_HZ = 8000  # above this, bandwidth says more of a voice's breathiness than of its recorder
 _MOST_SUBGROUPS = 15
 _CONFOUND_COLUMNS = ["confound", "uar", "auc", "auc_low", "auc_high", "alarm"]
 
@@ -61,6 +62,7 @@ def _candidates(design: Design) -> dict[str, pd.DataFrame]:
     rows = design.rows
     found = {AGE_AND_SEX: rows[[name for name in ("age", "sex") if design.has(name)]]}
     found |= {name: design.quality[[column]] for name, column in _OF_THE_RECORDING.items()}
+    found["bandwidth"] = found["bandwidth"].clip(upper=_VOICE_BAND_HZ)
     found["sample rate"] = found["sample rate"].map(str, na_action="ignore")  # kinds of recorder, not a scale
     if "path" in rows:
         found["codec"] = design.identifiers["path"].map(lambda path: Path(path).suffix.lower()).to_frame()

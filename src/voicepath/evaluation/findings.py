@@ -64,7 +64,10 @@ def _age_and_sex(design: Design, outcomes: Outcomes, audit: Audit) -> Iterator[F
         text += f"against {voice['auc']:.2f} and {voice['uar']:.2f} for the voice."
         if design.has("age"):
             medians = design.rows["age"].groupby(design.classes[design.y]).median()
-            text += f" The median age is {', '.join(f'{age:.0f} for {label}' for label, age in medians.items())}."
+            text += (
+                " The median age at recording is "
+                f"{', '.join(f'{age:.0f} for {label}' for label, age in medians.items())}."
+            )
     else:
         text = f"A model of {known} alone does not clearly separate the classes: {scores}."
     yield Finding("age", bool(alone["alarm"]), text)

@@ -161,9 +161,8 @@ def _solve(
     block of the inverse matrix.
     """
     kernel[np.diag_indices_from(kernel)] += ridge / weights
-    inverse = linalg.cho_solve(
-        linalg.cho_factor(kernel.T, overwrite_a=True), np.eye(len(kernel), order="F"), overwrite_b=True
-    )
+    inverse = linalg.lapack.dpotri(linalg.cholesky(kernel.T, overwrite_a=True), overwrite_c=True)[0]
+    inverse += np.triu(inverse, 1).T  # LAPACK fills one triangle
     pull = inverse.sum(axis=1)
     offset = pull @ targets / pull.sum()
     dual = inverse @ (targets - offset)
