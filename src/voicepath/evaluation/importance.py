@@ -176,6 +176,8 @@ def _permutation_drops(
                     edit = partial(_permuted, names=names, seed=[design.random_state, trial])
                     probabilities[rows] = runner.score(fitted, rows, edit).probabilities
                 trials.append(intact - auc(probabilities))
+                if np.array_equal(probabilities, held_out.probabilities[0], equal_nan=True):
+                    break  # the model does not read this group
             drops[group] = np.mean(trials), np.std(trials)
     return pd.DataFrame.from_dict(drops, orient="index", columns=["auc_drop", "auc_drop_sd"])
 
