@@ -187,7 +187,7 @@ def test_periodicity_finds_noise_in_the_band_that_has_it():
             "complexity_fractal_dimension spectral_flatness_mean spectral_centroid_mean_hz spectral_spread_mean_hz "
             "spectral_rolloff_mean_hz spectral_zero_crossings_mean_per_s spectral_alpha_ratio_db "
             "spectral_band_4000_6000_db "
-            "spectral_flux_mean spectral_slope_mean_db_per_khz modulation_band4_25_40_db flux_band18_change_p50_db",
+            "spectral_flux_mean spectral_slope_mean_db_per_khz modulation_band4_25_40_db flux_band8_change_p50_db",
             "noise_gne cpp_cpps_db acoustic_hnr_db periodicity_hnr_2000_2800_mean_db spectral_hammarberg_db",
         ),
         (

@@ -25,7 +25,7 @@ from voicepath.models.scoring import Scores, prediction_table, score
 from voicepath.preprocessing import RemoveOffset, Resample
 
 NEEDED_SHARE_OF_BAND = 0.6
-_RATE_FOR_BANDWIDTH = ((TELEPHONE_LIMIT_HZ, 8000), (6000, 11025))  # audio that has been through a lower rate
+_TELEPHONE_RATE_HZ = 8000
 
 
 class VoiceModel(ProbabilisticClassifier):
@@ -116,9 +116,9 @@ class VoiceModel(ProbabilisticClassifier):
         """The rate at which to work on recordings of this quality."""
         if self.sample_rate is not None:
             return self.sample_rate
-        narrowest = quality["quality_bandwidth_hz"].min()
-        limits = [rate for bandwidth, rate in _RATE_FOR_BANDWIDTH if narrowest < bandwidth]
-        return int(min(quality["quality_sample_rate_hz"].min(), self.max_rate or np.inf, *limits))
+        telephone = quality["quality_bandwidth_hz"].min() < TELEPHONE_LIMIT_HZ
+        limit = _TELEPHONE_RATE_HZ if telephone else self.max_rate or np.inf
+        return int(min(quality["quality_sample_rate_hz"].min(), limit))
 
     def predict_proba(self, X: AudioInput) -> np.ndarray:
         """Probabilities for equally likely classes; NaN, with the reason in a warning, for what cannot be scored."""
