@@ -78,7 +78,8 @@ def synthesize(
     tract = _vocal_tract(np.array(VOWELS[vowel]) * formant_scale, sample_rate)
     voice = signal.sosfilt(tract, np.diff(flow, prepend=0))
     turbulence = random.standard_normal(n_samples)
-    breath = _unit(_unit(signal.sosfilt(tract, turbulence)) + 0.3 * turbulence)
+    hiss = 0.3 * np.sqrt(sample_rate / 16000) * turbulence  # the same power per hertz at any rate
+    breath = _unit(_unit(signal.sosfilt(tract, turbulence)) + hiss)
     sound = _unit(voice) + 10 ** (-hnr / 20) * breath
     recording = Recording(0.5 * sound / np.abs(sound).max(), sample_rate, name="synthetic voice")
     naq = shape.max() / -np.gradient(shape, _PHASE).min()
