@@ -64,6 +64,19 @@ def extraction(folder):
         print(f"extract {name} recordings, {jobs} workers: {seconds:.1f} s, {peak:.2f} GB")
 
 
+def workers(folder):
+    """Real recordings with the workers already started, as they are for most of a large corpus."""
+    seconds = {}
+    for jobs in (1, 2):
+        extractor = vp.features.FeatureExtractor(n_jobs=jobs)
+        extractor.extract(corpus("a_n")[:30])
+        start = time.perf_counter()
+        extractor.extract(corpus("phrase"))
+        seconds[jobs] = time.perf_counter() - start
+        vp.features.clear_cache()
+    print(f"963 real phrases: {seconds[1]:.1f} s with one worker; two are {seconds[1] / seconds[2]:.2f} times as fast")
+
+
 def evaluation(folder):
     seconds, peak = cold(folder, "evaluate", large_manifest(folder), "--jobs", 2, "--repeats", 1)
     print(f"evaluate 10,000 recordings, 2 workers, one repeat: {seconds:.0f} s, {peak:.2f} GB")
@@ -91,7 +104,7 @@ def studies(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, studies, report, long_files, extraction, evaluation)}
+    parts = {part.__name__: part for part in (startup, studies, report, long_files, extraction, workers, evaluation)}
     Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]))
