@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, signal
 
-from voicepath.audio.signals import runs
+from voicepath.audio.signals import frames, runs
 from voicepath.features.dsp.prediction import inverse_filter, lpc
 from voicepath.features.dsp.sampling import dot, kernel, vertex
 from voicepath.features.dsp.spectra import frame_starts
@@ -50,7 +50,7 @@ def find_excitation(samples: np.ndarray, pitch: Pitch, pitch_ceiling: float) -> 
     closures, expected = [np.empty(0)], [np.empty(0)]
     for part, centres, periods in stretches:
         # When every second cycle differs a little, Praat's pitch is an octave low; but the folds still close each time.
-        alike = ndimage.median_filter(_halves_alike(speech, residual, centres, periods), _VOTING_FRAMES, mode="mirror")
+        alike = _running_median(_halves_alike(speech, residual, centres, periods), _VOTING_FRAMES) > 0
         periods = np.where(alike & (periods / 2 >= RATE_HZ / pitch_ceiling), periods / 2, periods)
         closures.append(_closures(speech, residual, part, centres, periods))
         expected.append(np.interp(closures[-1], centres, periods))
@@ -65,6 +65,11 @@ def _voiced_stretches(pitch: Pitch, n_samples: int) -> list[tuple[slice, np.ndar
         (slice(edges[start], edges[stop]), centres[start:stop], RATE_HZ / pitch.f0[start:stop])
         for start, stop in runs(np.isfinite(pitch.f0))
     ]
+
+
+def _running_median(values: np.ndarray, width: int) -> np.ndarray:
+    """Over an odd `width`, mirrored at the ends. SciPy 1.15's own filter crashes if the window exceeds the series."""
+    return np.median(frames(np.pad(values.astype(float), width // 2, "reflect"), width, 1), axis=1)
 
 
 def _skew(samples: np.ndarray) -> float:
@@ -89,7 +94,7 @@ def _closures(
     # The chain can hop between rival peaks of one cycle. Matching waveforms gives exact periods but drifts, so take the
     # periods from the waveform and the position from the median of the nearby peaks.
     matched, exact = _match_waveforms(speech, residual, chain, np.interp(chain, centres, periods))
-    closures = matched + ndimage.median_filter(exact - matched, min(_STEADYING_CYCLES, len(chain) | 1), mode="mirror")
+    closures = matched + _running_median(exact - matched, min(_STEADYING_CYCLES, len(chain) | 1))
     return np.unique(np.clip(closures - 0.5, part.start, part.stop - 1))  # the difference delays by half a sample
 
 
