@@ -153,7 +153,7 @@ def plot_embedding(table: pd.DataFrame, groups: Sequence[Any], method: str = "ts
             from umap import UMAP
         except ImportError as error:
             raise ImportError('This needs umap-learn. From voicepath\'s folder, run: pip install ".[umap]"') from error
-        reducer = UMAP(n_neighbors=min(15, len(standard) - 1), random_state=0, n_jobs=1)
+        reducer = UMAP(n_neighbors=min(15, len(standard) - 1), random_state=0, n_jobs=1, compatibility_layout=True)
     ax, points = axes(ax), reducer.fit_transform(standard)
     for k, name in enumerate(np.unique(labels)):
         ax.scatter(*points[labels == name].T, 14, colour(k), marker=marker(k), alpha=0.7, label=literal(name))
