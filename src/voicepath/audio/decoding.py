@@ -1,5 +1,6 @@
 """From a file to one channel of samples: libsndfile for most formats, FFmpeg for M4A and NSP, and WFDB."""
 
+import gc
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +20,7 @@ AUDIO_SUFFIXES = frozenset(
 MAX_DURATION_S = 3 * 3600
 MIN_RATE_HZ, MAX_RATE_HZ = 4000, 384_000
 
+_LONG_SAMPLES = 2**24
 _UNRECOGNISED_FORMAT = 1  # libsndfile's error code
 _STREAMED_SIZE = 0x7FFF0000  # programs that write to a pipe leave a size this large in the header
 
@@ -38,6 +40,8 @@ def decode(path: Path, start: float | None, end: float | None, channel: int | No
             rate = stream.sample_rate
             check_rate(rate)
             first, stop = span_indices(start, end, stream.n_samples, rate)
+            if stop - first > _LONG_SAMPLES:
+                gc.collect()  # an earlier copy can linger in a reference cycle, as when Numba loads a kernel
             return pick_channel(lambda c: stream.read(c, first, stop), stream.n_channels, channel, rate), rate
     except FileNotFoundError as error:
         missing = Path(error.filename or path).name

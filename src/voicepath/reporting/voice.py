@@ -20,6 +20,7 @@ from voicepath.features.dsp import cepstrum
 from voicepath.features.dsp.spectra import log_power
 from voicepath.features.engines.praat import PitchSettings
 from voicepath.files import PathLike
+from voicepath.preprocessing import Resample
 from voicepath.reporting.style import GREY, axes, colour, embed, legend, template
 
 _FAMILIES = ("acoustic", "cpp", "noise", "glottal")
@@ -46,6 +47,7 @@ _VOWELS_ONLY = {
 _MEASURES = _ANY_TASK | _VOWELS_ONLY
 _SPANS_PER_TABLE = 6
 _CLOSE_UP_S = 10.0
+_LONG_S, _OVERVIEW_RATE_HZ = 60, 16000  # the overview of a long recording does not need its full rate
 
 
 def render_voice(recording: Recording | PathLike, later: Recording | PathLike | None = None) -> str:
@@ -76,7 +78,8 @@ def _voice(recording: Recording) -> dict[str, Any]:
 
     figure = Figure((9.2, 7.4), layout="constrained")
     panels = figure.subplot_mosaic("ww;ss;cg", height_ratios=[0.8, 1.2, 1])
-    analysis = Analysis(recording)
+    lighter = duration > _LONG_S and quality["quality_sample_rate_hz"][0] > _OVERVIEW_RATE_HZ
+    analysis = Analysis(Resample(_OVERVIEW_RATE_HZ).transform([recording])[0] if lighter else recording)
     _waveform(axes(panels["w"]), analysis, spans)
     _spectrogram(axes(panels["s"]), analysis)
     chosen = (
