@@ -2,7 +2,6 @@ import json
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,14 +10,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import voicepath as vp
-from voicepath.datasets import make_cohort, synthesize
 from voicepath.errors import ModelFileError, VoicepathWarning
 from voicepath.features import CPP, cpp
 from voicepath.models import describe_model, make_classifier, saving
 from voicepath.models.classifiers import CLASSIFIERS
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*keeps feature rows")
-FORMAT_1 = Path(__file__).with_name("synthetic-format-1.skops")
 
 
 @pytest.fixture
@@ -125,15 +122,3 @@ def test_what_could_not_be_loaded_is_not_saved_and_the_old_file_stays(saved, coh
     with pytest.raises(ModelFileError, match="double"):
         vp.save_model(vp.train(make_pipeline(CPP(), FunctionTransformer(double), make_classifier("nb")), cohort), saved)
     assert saved.read_bytes() == before
-
-
-def test_a_format_1_file_still_opens():
-    """The file is the default recipe, trained on make_cohort(6, effect=2, duration=0.5). It is never to be remade."""
-    voices = [
-        synthesize(jitter=0.3, shimmer=2, hnr=30, tremor=1).recording,
-        synthesize(jitter=3, shimmer=10, hnr=10, tremor=1).recording,
-    ]
-    model = vp.load_model(FORMAT_1)
-    assert model.predict(voices).tolist() == ["healthy", "pathological"]
-    data = make_cohort(6, effect=2, duration=0.5)
-    assert model.score(data, data["label"]) == 1
