@@ -1,3 +1,4 @@
+import codecs
 import json
 import subprocess
 import sys
@@ -5,11 +6,13 @@ import time
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 import voicepath as vp
 from voicepath import cli
+from voicepath.features.cache import CACHE_FOLDER
 
 
 @pytest.fixture
@@ -64,7 +67,7 @@ def test_a_killed_run_resumes_and_two_runs_share_a_cache(manifest, cohort, tmp_p
         return subprocess.Popen([sys.executable, "-m", "voicepath", "extract", manifest, "-o", tmp_path / name])
 
     with start("a.csv") as first:
-        while first.poll() is None and len(list(tmp_path.glob(f"{cli.CACHE_FOLDER}/*/[!.]*"))) < 6:
+        while first.poll() is None and len(list(tmp_path.glob(f"{CACHE_FOLDER}/*/[!.]*"))) < 6:
             time.sleep(0.005)
         first.kill()
     assert [process.wait() for process in [start("a.csv"), start("b.csv")]] == [0, 0]
@@ -83,7 +86,7 @@ def test_evaluate_prints_findings_first_and_writes_three_files(run, manifest, tm
         "report.html",
         "metrics.json",
         "predictions.csv",
-        cli.CACHE_FOLDER,
+        CACHE_FOLDER,
     }
     assert pd.read_csv(tmp_path / "study" / "predictions.csv")[["repeat", "fold"]].max().tolist() == [2, 4]
 
@@ -160,3 +163,73 @@ def test_a_dask_cluster_gives_the_same_table(run, manifest, cohort, tmp_path):
         vp.features.clear_cache()
         assert run("extract", manifest, "-o", "f.csv", "--scheduler", cluster.scheduler_address)[0] is None
     np.testing.assert_allclose(pd.read_csv(tmp_path / "f.csv", index_col="path"), expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "victim"),
+    [
+        ("extract list.csv -o take.1", "take.1"),
+        ("extract list.csv -o link.csv", "take.1"),
+        ("extract record.hea -o record.dat", "record.dat"),
+        ("inspect record.hea -o record.dat", "record.dat"),
+        ("extract f.problems.csv -o f.csv", "f.problems.csv"),
+        ("train list.csv --recipe quick.yaml -o quick.yaml", "quick.yaml"),
+        ("evaluate predictions.csv -o .", "predictions.csv"),
+        ("evaluate list.csv --test predictions.csv -o .", "predictions.csv"),
+        ("segment take.1 --textgrid -o take.TextGrid", "take.TextGrid"),
+    ],
+)
+def test_no_command_overwrites_a_file_that_it_reads(run, write, voice, tmp_path, arguments, victim):
+    write("take.1", voice.samples, format="WAV")
+    (tmp_path / "link.csv").symlink_to("take.1")
+    texts = dict.fromkeys(("list.csv", "f.problems.csv", "predictions.csv"), "path\ntake.1\n")
+    texts |= {
+        "quick.yaml": "features: [cpp]",
+        "take.TextGrid": "",
+        "record.dat": "00",
+        "record.hea": "r 1\nrecord.dat 16",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    before = (tmp_path / victim).read_bytes()
+    assert "would overwrite an input" in run(*arguments.split())[0]
+    assert (tmp_path / victim).read_bytes() == before
+
+
+def test_tables_open_in_excel_and_a_replaced_one_keeps_its_permissions(run, write, voice, tmp_path):
+    write("=Jürgen.wav", voice.samples)
+    (tmp_path / "f.csv").touch()
+    (tmp_path / "f.csv").chmod(0o640)
+    for name in ("f.csv", "f.xlsx"):
+        assert run("extract", "=Jürgen.wav", "-o", name, "--features", "cpp")[0] is None
+    assert (tmp_path / "f.csv").read_bytes().startswith(codecs.BOM_UTF8)
+    assert (tmp_path / "f.csv").stat().st_mode & 0o777 == 0o640
+    name, cpps, *_ = openpyxl.load_workbook(tmp_path / "f.xlsx").active[2]
+    assert (name.value, name.data_type) == ("=Jürgen.wav", "s")
+    assert cpps.value == pytest.approx(pd.read_csv(tmp_path / "f.csv")["cpp_cpps_db"][0])
+
+
+def test_extract_names_mixed_rates_and_lossy_codecs_and_records_its_settings(run, write, voice, tmp_path):
+    _, output = run("extract", write("a.wav", voice.samples), write("b.mp3", voice.samples, 22050), "-o", "f.csv")
+    assert "16000 Hz in a.wav; 22050 Hz in b.mp3" in output
+    assert "mp3 in b.mp3" in output
+    settings = json.loads((tmp_path / "f.settings.json").read_text())
+    assert settings["features"]["cpp"]["preset"] == "maryn"
+    assert settings["versions"]["numpy"] == np.__version__
+
+
+def test_the_report_counts_unlabelled_rows_and_names_nobody(run, manifest, cohort, tmp_path):
+    odd = cohort[:4].assign(
+        label=[None, None, "pathological", "healthy"], speaker=["Abel", "Baker", "Cole", "synthetic_006"]
+    )
+    absent = cohort[:1].assign(path="Dunn.hea", speaker="Dunn")
+    (tmp_path / "Dunn.hea").write_text("Dunn 1 8000 9\nDunn.dat 16\n")
+    pd.concat([cohort, odd, absent]).to_csv(tmp_path / "list.csv", index=False)
+    run("evaluate", "list.csv", "-o", "study", "--recipe", "quick.yaml", "--repeats", "1", "--confound", "speaker")
+    report, numbers, names = (
+        (tmp_path / "study" / name).read_text("utf-8") for name in ("report.html", "metrics.json", "findings.csv")
+    )
+    assert "2 of 45 rows have no label" in report
+    for secret in ("synthetic_0", "Dunn", ".wav", manifest.parent.name):
+        assert secret not in report + numbers
+        assert secret in names

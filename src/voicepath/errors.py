@@ -25,6 +25,10 @@ class VoicepathWarning(UserWarning):
     """Something that the user should know, although the work went on."""
 
 
+class CacheWarning(VoicepathWarning):
+    """The disk cache cannot be written. Results are not affected."""
+
+
 def check_choice(what: str, value: object, allowed: Collection[str]) -> None:
     """Refuse a name that is not in `allowed`, and suggest the nearest one."""
     if isinstance(value, str) and value in allowed:

@@ -1,7 +1,6 @@
 import pickle
 import struct
 
-import av
 import numpy as np
 import pytest
 import soundfile
@@ -40,15 +39,6 @@ def test_lossy_files_give_the_same_waveform(write, voice, name):
     assert likeness(Recording(write(name, voice.samples)).samples, voice.samples) > 0.98
 
 
-def test_m4a_is_read_whatever_its_name(tmp_path, voice):
-    with av.open(tmp_path / "a.wav", "w", "ipod") as file:
-        stream = file.add_stream("aac", 16000, layout="mono")
-        frame = av.AudioFrame.from_ndarray(voice.samples[None].astype(np.float32), "fltp", "mono")
-        frame.sample_rate = 16000
-        file.mux([*stream.encode(frame), *stream.encode()])
-    assert likeness(Recording(tmp_path / "a.wav").samples, voice.samples) > 0.98
-
-
 def test_nsp_gives_the_integers_that_it_stores(corpora):
     path = corpora / "svd" / "nsp" / "148-phrase.nsp"
     content = path.read_bytes()
@@ -75,14 +65,6 @@ def test_unsigned_bytes_are_centred(write, voice):
     path = write("a.wav", voice.samples, subtype="PCM_U8")
     stored = np.frombuffer(path.read_bytes()[-16000:], np.uint8)
     np.testing.assert_array_equal(Recording(stored, 16000).samples, Recording(path).samples)
-
-
-def test_channels_are_never_mixed(write, voice):
-    egg = 0.9 * np.sin(np.arange(16000) / 20)
-    hiss = np.random.default_rng(0).normal(0, 1e-4, 16000)
-    for channels in ([voice.samples, egg], [0 * egg, voice.samples], [hiss, voice.samples, egg]):
-        np.testing.assert_array_equal(Recording(write("a.wav", np.transpose(channels))).samples, voice.samples)
-    np.testing.assert_allclose(Recording(write("a.wav", np.c_[voice.samples, egg]), channel=1).samples, egg, atol=1e-4)
 
 
 def test_one_voice_gives_one_set_of_measures_however_it_is_stored(write, voice):

@@ -1,4 +1,6 @@
 import errno
+import subprocess
+import zlib
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 import voicepath as vp
 from voicepath.audio import recording
+from voicepath.errors import VoicepathWarning
 from voicepath.features import CPP, Family, Feature, FeatureExtractor, cache, clear_cache, feature_dictionary
 from voicepath.features.engines import child, praat
 from voicepath.models import make_classifier
@@ -57,7 +60,7 @@ def test_the_cache_follows_content_and_settings_not_names(write, voice, decoded)
 def test_the_disk_cache_resumes_and_survives_damage(cohort, decoded, tmp_path):
     extractor = FeatureExtractor(["cpp", "frames"], memory=tmp_path)
     expected = extractor.transform(cohort[:4])
-    entries = sorted(path for path in tmp_path.rglob("*") if path.is_file())
+    entries = sorted(tmp_path.glob("*/*"))
     assert not any(b"synthetic" in entry.read_bytes() for entry in entries)
     clear_cache()
     pd.testing.assert_frame_equal(extractor.transform(cohort[:4]), expected)
@@ -71,15 +74,37 @@ def test_the_disk_cache_resumes_and_survives_damage(cohort, decoded, tmp_path):
     assert 4 < len(decoded) <= 6
 
 
-def test_a_full_disk_is_an_error_that_leaves_no_partial_entry(cohort, tmp_path, monkeypatch):
+def test_a_full_disk_does_not_end_a_batch_and_leaves_no_partial_entry(cohort, tmp_path, monkeypatch):
     def fill(path, content):
         path.touch()
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", fill)
-    with pytest.raises(OSError, match="No space"):
-        FeatureExtractor(["cpp"], memory=tmp_path).transform(cohort[:2])
-    assert not any(path.is_file() for path in tmp_path.rglob("*"))
+    with pytest.warns(VoicepathWarning, match="No space") as warned:
+        table = FeatureExtractor(["cpp"], memory=tmp_path).transform(cohort[:3])
+    assert table.notna().all(axis=None)
+    assert len(warned) == 1
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == [".gitignore"]
+
+
+def test_a_study_caches_no_waveform_and_its_cache_is_private_and_ignored_by_git(cohort, tmp_path):
+    vp.evaluate(vp.make_model(features=["cpp"]), cohort[:12], repeats=1, memory=tmp_path / "cache")
+    entries = [tmp_path / "cache", *(tmp_path / "cache").rglob("*")]
+    assert max(entry.stat().st_size for entry in entries if entry.is_file()) < 500
+    assert not any(entry.stat().st_mode & 0o077 for entry in entries)
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    assert subprocess.run(["git", "status", "--porcelain"], cwd=tmp_path, capture_output=True).stdout == b""
+
+
+def test_a_folder_with_other_files_keeps_its_permissions_and_loses_only_entries_that_anyone_could_read(voice, tmp_path):
+    tmp_path.chmod(0o755)
+    (tmp_path / "ab").mkdir()
+    speech, other = tmp_path / "ab" / ("0" * 38), tmp_path / "ab" / ("1" * 38)
+    speech.write_bytes(zlib.compress(b'[["<f8", [16000]], []]\n' + voice.samples.tobytes()))
+    other.write_bytes(zlib.compress(b"blob 4\0mine"))
+    FeatureExtractor(["cpp"], memory=tmp_path).transform([voice])
+    assert (speech.exists(), other.exists(), tmp_path.stat().st_mode & 0o777) == (False, True, 0o755)
+    assert sorted(path.name for path in tmp_path.iterdir()) == [cache.CACHE_FOLDER, "ab"]
 
 
 class Fragile(Family):

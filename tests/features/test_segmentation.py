@@ -1,12 +1,10 @@
 import numpy as np
 import pandas as pd
-import parselmouth
 import pytest
-from parselmouth.praat import call
 
 import voicepath as vp
 from tests.references.visits import share_found
-from voicepath.errors import ManifestError, VoicepathWarning
+from voicepath.errors import VoicepathWarning
 
 
 @pytest.mark.parametrize("noise", [0, 1e-4])
@@ -27,19 +25,3 @@ def test_spans_keep_the_manifests_columns_and_can_be_measured(write, voice):
 def test_a_file_with_no_sound_keeps_a_row_and_is_named(silence):
     with pytest.warns(VoicepathWarning, match="nothing: silent"):
         assert vp.segment([silence])["task"].isna().tolist() == [True]
-
-
-@pytest.mark.parametrize("form", ["TEXT", "SHORT_TEXT"])
-def test_spans_come_from_a_textgrid_as_praat_saves_it(tmp_path, form):
-    grid = parselmouth.TextGrid(0, 3, ["tasks", "notes"], [])
-    for time in (0.5, 1.5):
-        call(grid, "Insert boundary", 1, time)
-    call(grid, "Set interval text", 1, 2, "Sätze")  # an accent makes Praat write UTF-16
-    grid.save(str(tmp_path / "visit.TextGrid"), form)
-    assert vp.segment(tmp_path / "visit.wav", textgrid=True).iloc[0].tolist()[1:] == [0.5, 1.5, "Sätze"]
-
-    call(grid, "Set interval text", 2, 1, "hoarse")
-    grid.save(str(tmp_path / "visit.TextGrid"), form)
-    with pytest.raises(ManifestError, match="Name one with tier"):
-        vp.segment(tmp_path / "visit.wav", textgrid=True)
-    assert vp.segment(tmp_path / "visit.wav", textgrid=True, tier="notes")["task"].tolist() == ["hoarse"]

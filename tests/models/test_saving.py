@@ -74,7 +74,7 @@ def test_a_pipeline_that_was_fitted_by_hand_can_be_saved(tmp_path, cohort):
 
 def test_the_file_describes_itself(saved):
     about = describe_model(saved)
-    assert (about["format"], about["recipe"]["features"], about["keeps_feature_rows"]) == (1, ["cpp"], False)
+    assert (about["format"], about["recipe"]["features"], about["keeps_feature_rows"]) == (2, ["cpp"], False)
     assert about["training"]["recordings"] == {"healthy": 20, "pathological": 20}
     assert about["versions"]["numpy"] == np.__version__
 
@@ -95,7 +95,7 @@ def test_a_changed_dependency_that_moves_a_feature_is_refused_with_the_version_t
         (lambda path: rewrite(path, "schema.json", lambda content: content[:99]), "damaged"),
         (
             lambda path: rewrite(
-                path, "voicepath.json", lambda content: content.replace(b'"format": 1', b'"format": 2')
+                path, "voicepath.json", lambda content: content.replace(b'"format": 2', b'"format": 3')
             ),
             "Upgrade",
         ),

@@ -1,75 +1,76 @@
-"""From a file to one channel of samples: libsndfile for most formats, FFmpeg for M4A and NSP, and WFDB."""
+"""From a file to one channel of samples."""
 
 import gc
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import numpy as np
-import soundfile
 
-from voicepath.audio.archives import open_file
-from voicepath.audio.screening import unusable
-from voicepath.audio.signals import blocks
+from voicepath.audio.archives import open_file, version_of
+from voicepath.audio.channels import voice_channel
+from voicepath.audio.formats import nsp, records, sndfile
+from voicepath.audio.formats.containers import check_whole, read_at
+from voicepath.audio.formats.source import Header, Source
 from voicepath.errors import AudioError
 
 AUDIO_SUFFIXES = frozenset(
-    {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".aifc", ".m4a", ".nsp", ".hea"}
+    ".3g2 .3ga .3gp .3gpp .aac .ac3 .aif .aifc .aiff .amr .ape .asf .au .avi .awb .bwf .caf .ds2 .dss .flac .flv .gsm "
+    ".hea .m4a .m4b .m4r .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg .mts .nist .nsp .oga .ogg .opus .qcp .rf64 "
+    ".snd .sph .spx .voc .w64 .wav .wave .weba .webm .wma .wmv .wv".split()
 )
+DECODING_VERSION = 2
+"""Raise this when a file could give other samples than before. It is part of the cache key."""
 MAX_DURATION_S = 3 * 3600
 MIN_RATE_HZ, MAX_RATE_HZ = 4000, 384_000
 
 _LONG_SAMPLES = 2**24
-_UNRECOGNISED_FORMAT = 1  # libsndfile's error code
-_STREAMED_SIZE = 0x7FFF0000  # programs that write to a pipe leave a size this large in the header
-
-
-class _Stream(NamedTuple):
-    sample_rate: int
-    n_samples: int
-    n_channels: int
-    read: Callable[[int, int, int], np.ndarray]  # channel, first sample, stop sample
 
 
 def decode(path: Path, start: float | None, end: float | None, channel: int | None) -> tuple[np.ndarray, int]:
-    """The samples from `start` to `end` seconds, and their rate. With no `channel`, the first that holds sound."""
-    try:
+    """The samples from `start` to `end` seconds, and their rate. With no `channel`, the one that holds the voice."""
+    with _explained(path):
+        if start is None and end is None:
+            source = _open_source(path)
+        else:  # many spans can share one long file
+            version = tuple(map(version_of, records.files_of(path)))
+            source = _open_unchanged_source(path, version)
+            channel = _unchanged_voice_channel(path, version) if channel is None else channel
+        return read_channel(source, start, end, channel), source.sample_rate
+
+
+def read_header(path: Path) -> Header:
+    """A file's rate and codec, without decoding it. Raises `AudioError` if it is not audio."""
+    with _explained(path):
+        if header := records.header_of(path):
+            return records.read_header(header)
         with open_file(path) as file:
-            stream = _open(path, file)
-            rate = stream.sample_rate
-            check_rate(rate)
-            first, stop = span_indices(start, end, stream.n_samples, rate)
-            if stop - first > _LONG_SAMPLES:
-                gc.collect()  # an earlier copy can linger in a reference cycle, as when Numba loads a kernel
-            return pick_channel(lambda c: stream.read(c, first, stop), stream.n_channels, channel, rate), rate
-    except FileNotFoundError as error:
-        missing = Path(error.filename or path).name
-        raise AudioError("file not found" if missing == path.name else f"needs {missing}, which is missing") from error
-    except OSError as error:
-        raise AudioError(f"cannot be opened: {error.strerror}") from error
-    except soundfile.LibsndfileError as error:
-        raise AudioError(f"damaged or truncated: {error.error_string}") from error
+            if nsp.is_nsp(file):
+                return nsp.read_header(file)
+            if info := sndfile.describe(file):
+                return sndfile.read_header(info)
+            from voicepath.audio.formats import ffmpeg
+
+            return ffmpeg.read_header(file)
 
 
-def files_of(path: Path) -> list[Path]:
-    """The files that hold one recording: a WFDB record has a header and the signal files that it names."""
-    if not _is_wfdb(path):
-        return [path]
-    header = path.with_suffix(".hea")
-    lines = [line.split() for line in header.read_text(encoding="latin-1").splitlines()]
-    fields = [line for line in lines if line and not line[0].startswith("#")]
-    return [header, *(header.with_name(Path(line[0]).name) for line in fields[1:])]
-
-
-def to_float(samples: np.ndarray) -> np.ndarray:
-    """A float64 copy, with integers scaled as a sound file of that type would be."""
-    scaled = samples.astype(np.float64)
-    if samples.dtype.kind in "iu":
-        scaled /= 2.0 ** (8 * samples.dtype.itemsize - 1)
-    if samples.dtype.kind == "u":
-        scaled -= 1
-    return scaled
+def read_channel(source: Source, start: float | None, end: float | None, channel: int | None) -> np.ndarray:
+    """A span of the named channel, or of the one that holds the voice. Channels are never mixed."""
+    check_rate(source.sample_rate)
+    first, stop = span_indices(start, end, source.n_samples, source.sample_rate)
+    if channel is None:
+        channel = voice_channel(source)
+    if not 0 <= channel < source.n_channels:
+        raise AudioError(f"has no channel {channel}: it has {source.n_channels}, counted from 0")
+    if stop - first > _LONG_SAMPLES:
+        gc.collect()  # an earlier copy can linger in a reference cycle, as when Numba loads a kernel
+    samples, filled = np.empty(stop - first), 0
+    for block in source.read(first, stop):
+        samples[filled : filled + len(block)] = block[:, channel]
+        filled += len(block)
+    return samples[:filled]
 
 
 def check_rate(sample_rate: float) -> None:
@@ -86,100 +87,46 @@ def span_indices(start: float | None, end: float | None, n_samples: int, sample_
         span = f"{start or 0:g} to {stop / sample_rate:g} s"
         raise AudioError(f"the span {span} is empty or outside the recording's {n_samples / sample_rate:.3f} s")
     stop = min(stop, n_samples)
-    _check_length(stop - first, sample_rate)
+    if stop - first > MAX_DURATION_S * sample_rate:
+        raise AudioError(f"longer than the limit of {MAX_DURATION_S // 3600} hours; give start and end for a part")
     return first, stop
 
 
-def pick_channel(read: Callable[[int], np.ndarray], n_channels: int, channel: int | None, rate: int) -> np.ndarray:
-    """The named channel or the first that holds sound. Never a mix: the second is often an electroglottograph."""
-    if channel is not None:
-        if not 0 <= channel < n_channels:
-            raise AudioError(f"has no channel {channel}: it has {n_channels}, counted from 0")
-        return read(channel)
-    for candidate in range(n_channels - 1):
-        samples = read(candidate)
-        if unusable(samples, rate) not in ("silent", "only a click"):
-            return samples
-        del samples
-    return read(n_channels - 1)
-
-
-def _check_length(n_samples: int, sample_rate: int) -> None:
-    if n_samples > MAX_DURATION_S * sample_rate:
-        raise AudioError(f"longer than the limit of {MAX_DURATION_S // 3600} hours; give start and end for a part")
-
-
-def _is_wfdb(path: Path) -> bool:
-    return path.suffix.lower() in (".hea", ".dat")
-
-
-def _open(path: Path, file: BinaryIO) -> _Stream:
-    if not file.read(1):
-        raise AudioError("the file is empty")
-    if _is_wfdb(path):
-        return _open_wfdb(path)
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
     try:
-        return _open_sndfile(file)
-    except soundfile.LibsndfileError as error:
-        if error.code != _UNRECOGNISED_FORMAT:
-            raise
-    return _open_ffmpeg(file)
+        yield
+    except FileNotFoundError as error:
+        missing = Path(error.filename or path).name
+        raise AudioError(
+            "file not found" if missing == path.name else f"a file that it needs is missing: {missing}"
+        ) from error
+    except OSError as error:
+        raise AudioError(f"cannot be opened: {error.strerror}") from error
 
 
-def _open_sndfile(file: BinaryIO) -> _Stream:
-    file.seek(0)
-    info = soundfile.info(file)
-    cut = re.search(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", info.extra_info, re.MULTILINE)
-    if cut and int(cut[2]) + 8 < int(cut[1]) < _STREAMED_SIZE:
-        raise AudioError(f"truncated: the file holds {int(cut[2]) / int(cut[1]):.0%} of the audio in its header")
+def _open_source(path: Path) -> Source:
+    reopen: Callable[[], BinaryIO] = partial(open_file, path)
+    with reopen() as file:
+        if not read_at(file, 0, 1):
+            raise AudioError("the file is empty")
+        if header := records.header_of(path):
+            return records.open_source(header)
+        if nsp.is_nsp(file):
+            return nsp.open_source(file)
+        check_whole(file)
+        if info := sndfile.describe(file):
+            return sndfile.open_source(reopen, info)
+    from voicepath.audio.formats import ffmpeg  # slow to import, and most studies do without it
 
-    def read(channel: int, first: int, stop: int) -> np.ndarray:
-        samples, filled = np.empty(stop - first), 0
-        # An MP3 decoder loses its place between reads, so MP3 is read in one piece.
-        size = max(stop - first, 1) if info.format == "MP3" else 2**20
-        file.seek(0)
-        with soundfile.SoundFile(file) as sound:
-            sound.seek(first)
-            for block in blocks(stop - first, size):
-                part = sound.read(block.stop - block.start, dtype="float32" if info.format == "MP3" else "float64")
-                samples[filled : filled + len(part)] = part if part.ndim == 1 else part[:, channel]
-                filled += len(part)
-        if filled < 0.9 * len(samples):
-            raise AudioError(f"truncated: the file holds {filled / len(samples):.0%} of the audio in its header")
-        return samples[:filled]
-
-    return _Stream(info.samplerate, info.frames, info.channels, read)
+    return ffmpeg.open_source(reopen)
 
 
-def _open_ffmpeg(file: BinaryIO) -> _Stream:
-    import av
-
-    file.seek(0)
-    parts, n_samples = [], 0
-    try:
-        # Naming the containers keeps a playlist from making FFmpeg open other files or addresses.
-        with av.open(file, "r", options={"format_whitelist": "mov,aac,nsp,matroska"}) as media:
-            for frame in media.decode(audio=0):
-                part, rate, n_channels = frame.to_ndarray(), frame.sample_rate, len(frame.layout.channels)
-                parts.append(part if frame.format.is_planar else part.reshape(-1, n_channels).T)
-                n_samples += frame.samples
-                _check_length(n_samples, rate)
-        channels = np.concatenate(parts, axis=1)
-    except AudioError:
-        raise
-    except (av.FFmpegError, IndexError, ValueError) as error:
-        raise AudioError("not audio in a known format, or damaged") from error
-    return _Stream(rate, n_samples, n_channels, lambda c, first, stop: to_float(channels[c, first:stop]))
+@lru_cache(maxsize=1)
+def _open_unchanged_source(path: Path, _version: tuple) -> Source:
+    return _open_source(path)
 
 
-def _open_wfdb(path: Path) -> _Stream:
-    import wfdb
-
-    try:
-        record = wfdb.read_record(path.with_suffix(".hea"), layout="uniform")
-    except (ValueError, IndexError) as error:
-        raise AudioError(f"damaged or truncated WFDB record: {error}") from error
-    channels = record.signals.values.T
-    return _Stream(
-        round(record.metadata.fs), channels.shape[1], len(channels), lambda c, a, b: to_float(channels[c, a:b])
-    )
+@lru_cache(maxsize=1024)
+def _unchanged_voice_channel(path: Path, version: tuple) -> int:
+    return voice_channel(_open_unchanged_source(path, version))

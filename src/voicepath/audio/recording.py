@@ -10,7 +10,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from voicepath.audio.archives import open_file, version_of
-from voicepath.audio.decoding import check_rate, decode, files_of, pick_channel, span_indices, to_float
+from voicepath.audio.decoding import check_rate, decode, read_channel, span_indices
+from voicepath.audio.formats.records import files_of
+from voicepath.audio.formats.source import array_source
 from voicepath.audio.screening import unusable
 from voicepath.errors import AudioError
 from voicepath.files import PathLike
@@ -55,6 +57,9 @@ class _File:
     def read(self) -> tuple[np.ndarray, int]:
         return decode(self.path, self.start, self.end, self.channel)
 
+    def paths(self) -> list[Path]:
+        return [self.path]
+
     def digest(self) -> str:
         # Many spans can share one long file, which is then hashed once for as long as it is unchanged.
         content = [
@@ -82,6 +87,9 @@ class _Array:
     def read(self) -> tuple[np.ndarray, int]:
         return self.samples.copy(), self.sample_rate
 
+    def paths(self) -> list[Path]:
+        return []
+
     def digest(self) -> str:
         return f"{hashlib.sha256(self.samples.data).hexdigest()} {self.sample_rate}"
 
@@ -96,6 +104,9 @@ class _Joined:
             raise AudioError(f"its parts have different sample rates: {rates}")
         return np.concatenate(samples), rates[0]
 
+    def paths(self) -> list[Path]:
+        return [path for part in self.parts for path in part.origin.paths()]
+
     def digest(self) -> str:
         return str([(part.origin.digest(), part.steps_key) for part in self.parts])
 
@@ -108,8 +119,8 @@ class Recording:
 
     `Recording("a.wav")` is lazy: it holds no audio, and decodes the file whenever samples are asked for.
     `Recording(samples, sample_rate)` copies an array of shape (samples,) or (samples, channels); integers are scaled
-    as in a sound file. `start` and `end` are in seconds. `channel` counts from 0, and defaults to the first that holds
-    sound. `name` stands for an array in messages and tables.
+    as in a sound file. `start` and `end` are in seconds. `channel` counts from 0, and defaults to the one that holds
+    the microphone's voice. `name` stands for an array in messages and tables.
     """
 
     __slots__ = ("_name", "_operations", "_origin")
@@ -235,6 +246,5 @@ def _from_array(audio: Any, rate: int | None, start: float | None, end: float | 
             f"got {array.dtype} in shape {array.shape}."
         )
     columns = array[:, None] if array.ndim == 1 else array.T if 0 < array.shape[0] < array.shape[1] else array
-    first, stop = span_indices(start, end, len(columns), rate)
-    samples = pick_channel(lambda c: to_float(columns[first:stop, c]), columns.shape[1], channel, rate)
+    samples = read_channel(array_source(columns, int(rate)), start, end, channel)
     return _Array(samples, int(rate))

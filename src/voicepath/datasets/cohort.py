@@ -9,7 +9,7 @@ import soundfile
 from voicepath.audio import Recording
 from voicepath.datasets.synthesis import synthesize
 from voicepath.errors import check_range
-from voicepath.files import PathLike, replacing, write_csv
+from voicepath.files import PathLike, replacing, write_table
 
 
 def make_cohort(
@@ -71,7 +71,7 @@ def make_cohort(
             )
     data = pd.DataFrame(rows)
     if folder is not None:
-        write_csv(data.assign(path=[Path(path).name for path in data["path"]]), Path(folder) / "manifest.csv")
+        write_table(data.assign(path=[Path(path).name for path in data["path"]]), Path(folder) / "manifest.csv")
     return data
 
 

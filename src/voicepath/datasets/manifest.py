@@ -3,29 +3,19 @@
 import re
 import unicodedata
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
 import pandas as pd
 
-from voicepath.datasets.tables import read_table
+from voicepath.datasets.headers import Header, is_manifest_header, resolve_headers
+from voicepath.datasets.tables import Table, read_table
 from voicepath.errors import ManifestError
 from voicepath.files import PathLike
 
-# Headers are compared in lower case, with letters and digits only. A column's own name wins over these.
-USUAL_NAMES = {
-    "path": ("file", "filepath", "filename", "audio", "audiofile", "audiopath", "wav", "wavfile", "recording"),
-    "label": ("class", "group", "status", "condition"),
-    "speaker": ("speakerid", "patient", "patientid", "subject", "subjectid", "participant", "participantid", "person"),
-    "age": ("ageyears", "ageinyears"),
-    "sex": ("gender",),
-    "start": ("starts", "starttime"),
-    "end": ("ends", "endtime"),
-    "visit": ("session",),
-    **dict.fromkeys(("task", "channel", "diagnosis", "site", "device", "fold"), ()),
-}
 _TEXT_COLUMNS = ("label", "speaker", "task", "visit", "diagnosis", "site", "device")
-_LIMITS = {"age": 130, "start": 1e6, "end": 1e6, "channel": 1000}
+_LIMITS = {"age": 130, "start": 1e6, "end": 1e6, "span_length": 1e6, "channel": 1000}
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "-", "?")
 _SEXES = {
     **dict.fromkeys(("f", "w", "female", "woman", "weiblich"), "female"),
@@ -33,88 +23,141 @@ _SEXES = {
     **dict.fromkeys(("d", "x", "other", "diverse", "intersex", "non-binary", "nonbinary"), "other"),
     **dict.fromkeys((*_MISSING, "u", "unknown"), None),
 }
+_SIDES = {"left": "0", "l": "0", "right": "1", "r": "1"}
 _NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 
 
-def read_manifest(path: PathLike) -> pd.DataFrame:
+def read_manifest(path: PathLike, *, sheet: str | None = None, encoding: str | None = None) -> pd.DataFrame:
     """Read a CSV, TSV or xlsx manifest.
 
-    Paths come back absolute, taken from the manifest's folder. `label` and `speaker` are text, `sex` is female, male
-    or other, and `age`, `start` and `end` are numbers. Other columns are kept, as numbers where every cell is one.
-    A cell that could mean two things raises `ManifestError` with its row and column.
+    Parameters
+    ----------
+    path : path
+        The table. It needs a column of files, whose paths are taken from its folder.
+    sheet : str, optional
+        The sheet of a workbook, if several hold a manifest.
+    encoding : str, optional
+        The encoding of a text file that is not in UTF-8, UTF-16 or Windows-1252, such as "cp1250".
+
+    Returns
+    -------
+    DataFrame
+        `path` is absolute, `label` and `speaker` are text, `sex` is female, male or other, `age` is in years, and
+        `start` and `end` are in seconds. Other columns are kept, as numbers where every cell is one.
+
+    Raises
+    ------
+    ManifestError
+        If a cell could mean two things. The message has its row and column.
     """
     file = Path(path)
-    cells = read_table(file, lambda cell: standard_name(cell) == "path", "a 'path' or 'file' column")
-    commas_delimit = cells.attrs.pop("delimiter") == ","
-    cells.columns = pd.Index(_column_names(file, list(cells.columns)))
-    columns = {name: _column(file, cells[name], commas_delimit) for name in cells}
+    table = read_table(file, is_manifest_header, "a 'path' or 'file' column", encoding=encoding, sheet=sheet)
+    headers = resolve_headers(table.origin, list(table.cells.columns))
+    columns = {}
+    for position, header in enumerate(headers):
+        column = _Column(table, header, table.cells.iloc[:, position])
+        columns[header.name] = column.paths(file.absolute().parent) if header.name == "path" else column.values()
+    if "span_length" in columns:
+        columns["end"] = columns["start"] + columns.pop("span_length")
     return pd.DataFrame(columns).reset_index(drop=True)
 
 
-def standard_name(header: str) -> str:
-    """The name that a header gets in a manifest, unless another column has that name already."""
-    return next((name for name, usual in USUAL_NAMES.items() if _plain(header) in (name, *usual)), header)
+@dataclass(frozen=True)
+class _Column:
+    table: Table
+    header: Header
+    cells: pd.Series
 
+    def paths(self, folder: Path) -> pd.Series:
+        if (empty := self.cells == "").any():
+            self._refuse(empty, "is empty, and each row needs a file")
+        return self.cells.map(lambda cell: _locate(folder, cell))
 
-def _plain(header: str) -> str:
-    return re.sub(r"[\W_]", "", header.casefold())
+    def values(self) -> pd.Series:
+        name, cells = self.header.name, self._decoded()
+        if name == "sex":
+            if (unclear := ~cells.str.casefold().isin(_SEXES)).any():
+                self._refuse(unclear, "is not clear. Write female, male or other")
+            return cells.str.casefold().map(_SEXES)
+        present = cells[~self._is_missing(cells)]
+        return (_one_spelling(present) if name in _TEXT_COLUMNS else self._numbers(present)).reindex(cells.index)
 
+    def _decoded(self) -> pd.Series:
+        """The cells, with the meaning of each code that the header explains."""
+        codes = _SIDES if self.header.name == "channel" else self.header.codes
+        if self.header.name not in ("sex", "label", "channel") or not codes:
+            return self.cells
+        return self.cells.map(lambda cell: codes.get(cell.casefold().removesuffix(".0"), cell))
 
-def _column_names(file: Path, headers: list[str]) -> list[str]:
-    names = list(headers)
-    for name, usual in USUAL_NAMES.items():
-        matches = [i for i, header in enumerate(headers) if _plain(header) == name]
-        matches = matches or [i for i, header in enumerate(headers) if _plain(header) in usual]
-        if len(matches) > 1:
-            both = " and ".join(repr(headers[i]) for i in matches)
-            raise ManifestError(f"{file}: the columns {both} could each be {name!r}. Give that name to only one.")
-        if matches:
-            names[matches[0]] = name
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ManifestError(f"{file}: the column {repeated[0]!r} appears twice.")
-    return names
+    def _is_missing(self, cells: pd.Series) -> pd.Series:
+        if self.header.name == "speaker":  # initials such as NA are a speaker, not a gap
+            return cells.isin(("", "-", "?", "N/A", "n/a", "#N/A"))
+        is_sign = (cells == "-") & cells.str.fullmatch(r"\++").any()
+        return cells.str.casefold().isin(_MISSING) & ~is_sign
 
+    def _numbers(self, cells: pd.Series) -> pd.Series:
+        name, factor = self.header.name, self.header.factor
+        limit = _LIMITS.get(name)
+        if factor is None:
+            unit = "years or months" if name == "age" else "s, ms or min"
+            raise ManifestError(
+                f"{self.table.origin}: the unit of the column {self.header.text!r} is unclear. Use {unit}."
+            )
+        if name in ("start", "end", "span_length"):
+            cells = cells.map(lambda cell: _from_clock(cell, factor))
+        numeric = cells.str.fullmatch(_NUMBER)
+        if limit is None and (not numeric.all() or cells.str.match(r"0\d").any()):
+            return cells
+        if not numeric.all():
+            self._refuse(~numeric, "is not a number")
+        self._check_separators(cells)
+        numbers = pd.to_numeric(cells.str.replace(",", "."))
+        numbers = numbers if factor == 1 else (numbers * factor).round(9)
+        if name == "channel" and re.search(r"(?<!\d)1", self.header.hint) and "0" not in self.header.hint:
+            numbers -= self.cells[cells.index].str.fullmatch(_NUMBER).astype(int)  # "Channel (1/2)" counts from 1
+        if limit is not None and (outside := ~numbers.between(0, limit)).any():
+            self._refuse(outside, f"is not from 0 to {limit:g}")
+        whole = (numbers % 1 == 0).all() and numbers.abs().max() < 2**53
+        return numbers.astype(int) if whole else numbers
 
-def _column(file: Path, cells: pd.Series, commas_delimit: bool) -> pd.Series:
-    def refuse(bad: pd.Series, cause: str) -> NoReturn:
+    def _check_separators(self, cells: pd.Series) -> None:
+        if self.header.name == "age" and self.header.factor == 1:
+            return
+        thousands = r"[1-9]\d{0,2}%s\d{3}"
+        in_milliseconds = self.header.factor == 0.001  # where a thousand is likelier than three decimals
+        marks_are_mixed = self.table.delimiter == "," or cells.str.contains(".", regex=False).any()
+        unclear = cells.str.fullmatch(thousands % ",") & (marks_are_mixed or in_milliseconds)
+        unclear |= cells.str.fullmatch(thousands % r"\.") & (in_milliseconds and self.table.delimiter == ";")
+        if unclear.any():
+            self._refuse(unclear, "could have a decimal mark or a thousands separator. Write it without the separator")
+
+    def _refuse(self, bad: pd.Series, cause: str) -> NoReturn:
         row = bad.idxmax()
-        raise ManifestError(f"{file}, row {row}, column {cells.name!r}: {cells[row]!r} {cause}.")
+        raise ManifestError(
+            f"{self.table.origin}, row {row}, column {self.header.text!r}: {self.cells[row]!r} {cause}."
+        )
 
-    if cells.name == "path":
-        if (bad := cells == "").any():
-            refuse(bad, "is empty, and each row needs a file")
-        return cells.map(lambda cell: _locate(file.absolute().parent, cell))
-    folded = cells.str.casefold()
-    if cells.name == "sex":
-        if (bad := ~folded.isin(_SEXES)).any():
-            refuse(bad, "is not clear. Write female, male or other")
-        return folded.map(_SEXES)
-    # Initials such as NA are a speaker, not a gap.
-    present = cells[cells != ""] if cells.name == "speaker" else cells[~folded.isin(_MISSING)]
-    if cells.name in _TEXT_COLUMNS:
-        return _one_spelling(present).reindex(cells.index)
 
-    numeric = present.str.fullmatch(_NUMBER)
-    limit = _LIMITS.get(str(cells.name))
-    if limit is None and (not numeric.all() or present.str.match(r"0\d").any()):
-        return present.reindex(cells.index)
-    if not numeric.all():
-        refuse(~numeric, "is not a number")
-    marks_are_mixed = commas_delimit or present.str.contains(".", regex=False).any()
-    if marks_are_mixed and cells.name != "age" and (bad := present.str.fullmatch(r"[1-9]\d{0,2},\d{3}")).any():
-        refuse(bad, "could have a decimal comma or a thousands separator. Write it with a point, or with neither")
-    numbers = pd.to_numeric(present.str.replace(",", "."))
-    if limit is not None and (bad := ~numbers.between(0, limit)).any():
-        refuse(bad, f"is not from 0 to {limit:g}")
-    whole = (numbers % 1 == 0).all() and numbers.abs().max() < 2**53
-    return (numbers.astype(int) if whole else numbers).reindex(cells.index)
+def _from_clock(cell: str, factor: float) -> str:
+    """A time such as 1:02.5 as a number in the column's unit. Any other cell is left as it is."""
+    clock = _CLOCK.fullmatch(cell)
+    if clock is None:
+        return cell
+    hours, minutes, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
+    return repr((3600 * hours + 60 * minutes + seconds) / factor)
+
+
+def whole_numbers_alike(cells: pd.Series) -> pd.Series:
+    """Text in which 7.0, as a script or a spreadsheet saves a whole number, is 7. Among 7.1 and 7.2 it is a name."""
+    bare = cells.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+    has_decimals = bare.str.fullmatch(r"\d+[.,]\d+").any()
+    return bare.where(bare.isin(cells), cells) if has_decimals else bare
 
 
 def _one_spelling(cells: pd.Series) -> pd.Series:
     """Merge spellings that differ in case or spacing: into lower case if that occurs, or else the commonest."""
-    spaced = cells.map(lambda cell: " ".join(cell.split()))
-    if len(cells) and cells.str.fullmatch(r"\d+(?:\.0)?").all():  # whole numbers that a script saved as floats
-        spaced = spaced.str.removesuffix(".0")
+    spaced = whole_numbers_alike(cells.map(lambda cell: " ".join(cell.split())).astype(str))
     chosen: dict[str, str] = {}
     for spelling, _ in sorted(Counter(spaced).items(), key=lambda item: (not item[0].islower(), -item[1], item[0])):
         chosen.setdefault(_folded(spelling), spelling)

@@ -14,7 +14,12 @@ MATCH_WITHIN_YEARS = 5.0
 
 
 def match_cohort(
-    data: pd.DataFrame, *, years: float = MATCH_WITHIN_YEARS, label: str = "label", positive: Any = None
+    data: pd.DataFrame,
+    *,
+    years: float = MATCH_WITHIN_YEARS,
+    label: str = "label",
+    positive: Any = None,
+    negative: Any = None,
 ) -> pd.DataFrame:
     """The rows of speakers who pair one to one, patient with control, by sex and within `years` of age.
 
@@ -23,7 +28,7 @@ def match_cohort(
     if missing := [name for name in ("age", "sex", label) if name not in data]:
         raise ManifestError(f"Matching needs the column {missing[0]!r}.")
     rows = data.assign(speaker=speakers_of(data)).dropna(subset=["age", "sex", label])
-    is_patient = rows[label].isin(positive_classes(sorted(rows[label].unique()), positive))
+    is_patient = rows[label].isin(positive_classes(sorted(rows[label].unique()), positive, negative, label))
     people = rows.assign(patient=is_patient).groupby("speaker").agg({"age": "mean", "sex": "first", "patient": "mean"})
     kept: list[str] = []
     for _, same_sex in people.groupby("sex"):

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
+from voicepath.datasets.manifest import whole_numbers_alike
 from voicepath.errors import ManifestError, check_range
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -41,7 +42,7 @@ def speakers_of(X: Any, groups: Any = None) -> np.ndarray:
         paths = column_of(X, "path")
         first = f"position {missing.argmax()}" if paths is None else paths[missing.argmax()]
         raise ManifestError(f"{missing.sum()} recordings have no speaker; the first is {first}.")
-    return speakers.astype(str)
+    return whole_numbers_alike(pd.Series(speakers.astype(str))).to_numpy(str)
 
 
 class SpeakerKFold(BaseCrossValidator):

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from zipfile import is_zipfile
 
 import pandas as pd
 
@@ -15,14 +16,17 @@ from voicepath.errors import ManifestError, VoicepathWarning, check_choice
 from voicepath.files import PathLike
 
 TASKS = ("phrase", "aiu", *(f"{vowel}_{pitch}" for vowel in "aiu" for pitch in ("n", "h", "l", "lhl")))
-_TABLES = ("overview.csv", "voice_data.csv")
+SVD_TABLES = ("overview.csv", "voice_data.csv")
 _COLUMNS = ("AufnahmeID", "AufnahmeTyp", "AufnahmeDatum", "SprecherID", "Geburtsdatum", "Geschlecht", "Pathologien")
 _AUDIO = re.compile(r"(\d+)-(phrase|[aiu]_(?:n|h|l|lhl))\.(?:nsp|wav|flac)", re.IGNORECASE)
 
 
 def is_svd(files: list[Path]) -> bool:
-    """Whether a folder's files include the database's table, in an archive or not."""
-    return any(path.name in _TABLES for path in _unzipped(files))
+    """Whether a folder's files include the database's table and its recordings, in an archive or not."""
+    names = [
+        path.name for path in _unzipped([path for path in files if path.suffix.lower() != ".zip" or is_zipfile(path)])
+    ]
+    return any(name in SVD_TABLES for name in names) and any(map(_AUDIO.fullmatch, names))
 
 
 def load_svd(
@@ -37,7 +41,7 @@ def load_svd(
     """
     check_choice("label map", labels, ("health", "diagnosis", "malignancy"))
     files = _unzipped(list_files(Path(folder).absolute()))
-    visits = _visits([Path(table)] if table else [path for path in files if path.name in _TABLES], folder)
+    visits = _visits([Path(table)] if table else [path for path in files if path.name in SVD_TABLES], folder)
     audio = {(m[1], m[2].lower()): str(path) for path in reversed(files) if (m := _AUDIO.fullmatch(path.name))}
     if unknown := sorted({visit for visit, _ in audio} - set(visits["visit"])):
         message = f"{folder}: left out {len(unknown)} visits that the database's table lacks, such as {unknown[0]}."
@@ -55,8 +59,8 @@ def _unzipped(files: list[Path]) -> list[Path]:
 
 def _visits(tables: list[Path], folder: PathLike) -> pd.DataFrame:
     if not tables:
-        raise ManifestError(f"{folder}: found no {' or '.join(_TABLES)}, which says who each visit is. Give table=.")
-    rows = pd.concat([read_table(path, lambda cell: cell == "AufnahmeID", "'AufnahmeID'") for path in tables])
+        raise ManifestError(f"{folder}: found no {' or '.join(SVD_TABLES)}, which says who each visit is. Give table=.")
+    rows = pd.concat([read_table(path, lambda row: "AufnahmeID" in row, "'AufnahmeID'").cells for path in tables])
     if missing := [name for name in _COLUMNS if name not in rows]:
         raise ManifestError(f"{tables[0]}: lacks the column {missing[0]!r}.")
     # A visit with several diagnoses is listed in several archives.

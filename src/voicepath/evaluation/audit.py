@@ -133,6 +133,7 @@ def _added_auc(design: Design, outcomes: Outcomes, rows: np.ndarray, age_and_sex
 def _subgroups(design: Design, outcomes: Outcomes, rows: np.ndarray) -> pd.DataFrame:
     data = design.rows.iloc[rows].reset_index(drop=True)
     names = [name for name in dict.fromkeys(("sex", "site", "device", *design.confounds)) if design.has(name)]
+    names = [name for name in names if name not in ("speaker", "path", "visit")]  # their values name people
     groupings = {
         name: data[name].dropna().astype(str)
         for name in names

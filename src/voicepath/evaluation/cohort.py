@@ -30,7 +30,7 @@ def cohort_table(
         numeric = pd.api.types.is_numeric_dtype(data[name])
         people = data.groupby([label, "speaker"])[name].agg("mean" if numeric else "first").dropna()
         once = people[~people.index.get_level_values("speaker").duplicated(keep=False)]
-        is_patient = once.index.get_level_values(label).isin(positive_classes(classes, positive))
+        is_patient = once.index.get_level_values(label).isin(positive_classes(classes, positive, column=label))
         testable = is_patient.any() and not is_patient.all() and once.nunique() > 1
         if numeric:
             rows[f"{name}, median (quartiles)"] = people.groupby(label).agg(_quartiles).to_dict() | (

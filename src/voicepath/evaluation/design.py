@@ -19,7 +19,8 @@ class Design:
     """The labelled rows, numbered from 0, and how they are split.
 
     `y` holds class numbers, and `positive` marks classes. `groups` are speakers, merged where they share audio.
-    `quality` and `faults` describe each recording as it is stored, and `sample_rate` is the model's.
+    `quality` and `faults` describe each recording as it is stored, and `sample_rate` is the model's. `unlabelled`
+    names the rows that were left out.
     """
 
     rows: pd.DataFrame
@@ -37,6 +38,7 @@ class Design:
     recipe: dict[str, Any]
     sample_rate: int | None
     random_state: int
+    unlabelled: tuple[str, ...]
 
     @cached_property
     def identifiers(self) -> pd.DataFrame:

@@ -25,6 +25,7 @@ class Excerpt(SequenceFamily):
     """The first seconds of sound at 4 kHz, with unit energy."""
 
     name = "excerpt"
+    audible = True
 
     def features(self) -> list[Feature]:
         return [Feature("waveform")]

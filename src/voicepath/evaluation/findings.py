@@ -1,5 +1,7 @@
 """The audit in plain sentences, with the alarms first."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -17,11 +19,29 @@ _MOST_NAMED = 5
 
 
 class Finding(NamedTuple):
-    """One sentence or two. An alarm is something that could make the score misleading."""
+    """Something that the audit found.
+
+    Attributes
+    ----------
+    topic : str
+        A word or two, such as "age".
+    alarm : bool
+        Whether it could make the score misleading.
+    summary : str
+        A sentence or two that name no speaker or file, and so can be shared.
+    details : tuple of str
+        The speakers or files that it is about.
+    """
 
     topic: str
     alarm: bool
-    text: str
+    summary: str
+    details: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """The summary, and the first few details."""
+        return f"{self.summary} Namely: {_some(self.details)}." if self.details else self.summary
 
     def __str__(self) -> str:
         return self.text
@@ -36,7 +56,8 @@ def findings(design: Design, held_out: HeldOut, outcomes: Outcomes, audit: Audit
         *_speakers(design),
         *_recordings(design, held_out),
         *_rate(design),
-        *(Finding("model", True, f"In some folds: {note}") for note in dict.fromkeys(notes)),
+        *_labels(design),
+        *map(_note, dict.fromkeys(notes)),
     ]
     quiet = [name for name, alarm in audit.confounds["alarm"].items() if not alarm and name != AGE_AND_SEX]
     if quiet:
@@ -112,12 +133,11 @@ def _duplicates(design: Design) -> Iterator[Finding]:
         paths = design.identifiers["path"]
         text = (
             f"Duplicate audio was found in {_count(len(design.duplicates), 'pair')} of recordings. No fold trains "
-            "on one copy and tests on the other: "
+            "on one copy and tests on the other."
         )
-        text += _some(f"{paths[first]} = {paths[second]}" for first, second in design.duplicates) + "."
         if conflicts := sum(design.y[first] != design.y[second] for first, second in design.duplicates):
             text += f" In {_count(conflicts, 'pair')}, the labels differ."
-        yield Finding("duplicates", True, text)
+        yield Finding("duplicates", True, text, tuple(f"{paths[a]} = {paths[b]}" for a, b in design.duplicates))
 
 
 def _speakers(design: Design) -> Iterator[Finding]:
@@ -125,10 +145,10 @@ def _speakers(design: Design) -> Iterator[Finding]:
     in_several = labels.groupby(speakers).nunique().loc[lambda counts: counts > 1].index
     if len(in_several) and not design.paired:
         text = (
-            f"Speakers in both classes: {_some(in_several)}. Each was kept within one fold. Check their labels or, if "
-            "this is a before-and-after design, say so with paired=True or --paired."
+            f"Found {_count(len(in_several), 'speaker')} in both classes. Each was kept within one fold. Check their "
+            "labels or, if this is a before-and-after design, say so with paired=True or --paired."
         )
-        yield Finding("both classes", True, text)
+        yield Finding("both classes", True, text, tuple(in_several))
     folds = len(design.protocol.repeats[0])
     needed = max(FEWEST_SPEAKERS, folds if folds < speakers.nunique() / 2 else 0)
     for label, count in speakers.groupby(labels).nunique().items():
@@ -156,23 +176,42 @@ def _recordings(design: Design, held_out: HeldOut) -> Iterator[Finding]:
             by_class = ", ".join(
                 f"{count} {label}" for label, count in labels[rows].value_counts().sort_index().items()
             )
-            causes = _some(
-                f"{path} ({cause})"
-                for path, cause in zip(
-                    paths[rows], (design.faults if topic == "quality" else problems)[rows], strict=True
-                )
-            )
-            yield Finding(
-                topic, topic != "quality", f"{rows.sum()} of {len(rows)} recordings ({by_class}) {what}: {causes}."
-            )
+            causes = (design.faults if topic == "quality" else problems)[rows]
+            # What follows a colon in a cause may be a file's name.
+            kinds = Counter(re.split("[:,]", part)[0] for cause in causes for part in cause.split("; "))
+            counted = _some(f"{kind} ({count})" for kind, count in kinds.most_common())
+            text = f"{rows.sum()} of {len(rows)} recordings ({by_class}) {what}: {counted}."
+            details = tuple(f"{path} ({cause})" for path, cause in zip(paths[rows], causes, strict=True))
+            yield Finding(topic, topic != "quality", text, details)
 
 
 def _rate(design: Design) -> Iterator[Finding]:
     bandwidth = design.quality["quality_bandwidth_hz"]
     if design.sample_rate and design.sample_rate < 16000 and bandwidth.max() > 0.65 * design.sample_rate:
-        narrowest = design.identifiers["path"][bandwidth.idxmin()]
-        text = f"All audio was brought down to {design.sample_rate:,} Hz. The narrowest recording is {narrowest}, "
-        yield Finding("rate", False, text + f"which reaches {bandwidth.min():,.0f} Hz.")
+        text = (
+            f"All audio was brought down to {design.sample_rate:,} Hz, since the narrowest recording reaches "
+            f"{bandwidth.min():,.0f} Hz."
+        )
+        yield Finding("rate", False, text, (design.identifiers["path"][bandwidth.idxmin()],))
+
+
+def _labels(design: Design) -> Iterator[Finding]:
+    if design.unlabelled:
+        total = len(design.unlabelled) + len(design.rows)
+        text = f"{len(design.unlabelled)} of {total} rows have no {design.label}, and were left out."
+        yield Finding("unlabelled", False, text, design.unlabelled)
+    if not design.positive.any():
+        text = (
+            "No class is named as controls, so each counts as positive in turn. If one holds the controls, name it "
+            "with negative= or --negative."
+        )
+        yield Finding("controls", False, text)
+
+
+def _note(warning: str) -> Finding:
+    what, _, causes = warning.partition(":")
+    details = (causes.strip(" \n."),) if causes else ()
+    return Finding("model", True, f"In some folds: {what.rstrip('.')}.", details)
 
 
 def _some(items: Iterable[object]) -> str:

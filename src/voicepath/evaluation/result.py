@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 import textwrap
 from functools import cached_property
 from pathlib import Path
@@ -19,12 +20,13 @@ from voicepath.evaluation.design import Design
 from voicepath.evaluation.findings import findings
 from voicepath.evaluation.folds import HeldOut, Runner
 from voicepath.evaluation.metrics import METRICS
-from voicepath.files import PathLike, write_csv, write_text
+from voicepath.files import PathLike, write_if_any, write_table, write_text
 from voicepath.models.base import blank_unscored
 from voicepath.models.fusion import decision_units
 from voicepath.models.saving import library_versions
 from voicepath.progress import progress
 
+STUDY_FILES = ("report.html", "metrics.json", "predictions.csv", "findings.csv")
 DISCLAIMER = "This is research software, not a diagnosis."
 
 
@@ -127,7 +129,7 @@ class Result:
         """Counts, age, sex and duration by class, with tests."""
         design = self.design
         rows = design.rows.assign(duration_s=design.quality["quality_duration_s"])
-        named = self.classes[design.positive][0] if design.positive.sum() == 1 else None
+        named = self.classes[design.positive].tolist() or None
         return cohort_table(rows, ("age", "sex", "duration_s", "site", "device"), label=design.label, positive=named)
 
     def feature_statistics(self) -> pd.DataFrame:
@@ -163,7 +165,7 @@ class Result:
         return PermutationTest(real, shuffled, float(1 + np.sum(shuffled >= real)) / (n_permutations + 1))
 
     def to_dict(self) -> dict[str, Any]:
-        """What `metrics.json` holds: every number in the report, as plain data."""
+        """What `metrics.json` holds: every number in the report, as plain data, with no speaker's name or path."""
         design, found = self.design, self.audit
         content = {
             "format": 1,
@@ -175,9 +177,10 @@ class Result:
             "protocol": design.protocol.description,
             "random_state": design.random_state,
             "n_recordings": len(design.rows),
+            "n_unlabelled": len(design.unlabelled),
             "n_speakers": design.rows["speaker"].nunique(),
             "n_decisions": self.outcomes.scored.any(axis=0).sum(),
-            "findings": [finding._asdict() for finding in self.findings],
+            "findings": [{"topic": each.topic, "alarm": each.alarm, "text": each.summary} for each in self.findings],
             "metrics": self.summary().to_dict("index"),
             "confusion": self.confusion().to_numpy().tolist(),
             "calibration": self.calibration(),
@@ -186,21 +189,27 @@ class Result:
             "added_auc": found.added_auc and found.added_auc._asdict(),
             "confounds": found.confounds.to_dict("index"),
             "subgroups": found.subgroups.to_dict("records"),
-            "duplicates": [design.identifiers["path"][list(pair)].tolist() for pair in design.duplicates],
+            "n_duplicate_pairs": len(design.duplicates),
             "cohort": self.cohort().to_dict("index"),
             "importance": self.importance("family").to_dict("index")
             if self._runner.is_table or self.held_out.columns
             else {},
             "strongest_features": self.feature_statistics().head(15).to_dict("index"),
             "sample_rate": design.sample_rate,
-            "recipe": design.recipe,
+            "recipe": _without_folders(design.recipe),
             "versions": library_versions(),
         }
         return _plain(content)
 
     def save(self, folder: PathLike) -> Path:
-        """Write `report.html`, `metrics.json` and `predictions.csv`, and return the report's path."""
-        write_csv(self.predictions, Path(folder, "predictions.csv"))
+        """Write the study's files, and return the report's path.
+
+        `report.html` and `metrics.json` name no speaker or file, and can be shared. `predictions.csv` does, and so does
+        `findings.csv`, which is written if a finding is about particular speakers or files.
+        """
+        details = [(finding.topic, detail) for finding in self.findings for detail in finding.details]
+        write_if_any(pd.DataFrame(details, columns=["finding", "about"]), Path(folder, "findings.csv"))
+        write_table(self.predictions, Path(folder, "predictions.csv"))
         write_text(
             json.dumps(self.to_dict(), indent=1, ensure_ascii=False, allow_nan=False), Path(folder, "metrics.json")
         )
@@ -243,3 +252,14 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not np.isfinite(value) else value
+
+
+def _without_folders(value: Any) -> Any:
+    """A recipe in which each absolute path, such as that of a pretrained network, is cut down to its last part."""
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_folders(item) for item in value]
+    return (
+        re.sub(r"""(?:^|(?<=['"]))(?:[A-Za-z]:|~)?[\\/][^'"]*[\\/]""", "", value) if isinstance(value, str) else value
+    )

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from voicepath.audio.inputs import as_manifest, describe_rows
 from voicepath.datasets.labels import positive_classes
 from voicepath.datasets.splits import SPLIT_GROUP, speakers_of
+from voicepath.datasets.visits import with_visits
 from voicepath.errors import ManifestError, VoicepathWarning, check_choice
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.duplicates import Excerpt, find_duplicates, merge_speakers
@@ -22,7 +23,7 @@ from voicepath.files import PathLike
 from voicepath.models.base import parts_of
 from voicepath.models.building import as_model, labelled, name_positive
 from voicepath.models.covariates import Covariates
-from voicepath.models.fusion import with_task_fusion
+from voicepath.models.fusion import check_one_label_per_decision, with_task_fusion
 from voicepath.models.recipes import describe
 from voicepath.models.voice_model import VoiceModel
 
@@ -36,6 +37,7 @@ def evaluate(
     X: pd.DataFrame | np.ndarray | None = None,
     label: str = "label",
     positive: Any = None,
+    negative: Any = None,
     cv: Any = None,
     repeats: int | None = None,
     test: pd.DataFrame | None = None,
@@ -52,7 +54,8 @@ def evaluate(
         data: The manifest, with `speaker` and the labels.
         X: A finished feature table with the index of `data`, in place of the audio.
         label: The column that holds the classes.
-        positive: The positive class. Not needed where the other is healthy, control, normal, benign or 0.
+        positive: The positive class. Not needed where the controls have a usual name, such as healthy or HC.
+        negative: The class or classes of controls, in place of `positive`.
         cv: A number of folds (5); "loso" to leave one speaker out; "holdout" or its share; a column such as "site" or
             "fold", to leave out each of its values in turn; or a splitter or list of splits.
         repeats: How often to repeat k-fold (3) or holdout (1).
@@ -86,10 +89,10 @@ def evaluate(
     if any(isinstance(part, Covariates) and label in part.columns for part in parts_of(estimator)):
         raise ValueError(f"{label!r} is the label, so it cannot be a covariate too.")
     classes, y = np.unique(rows[label].to_numpy(), return_inverse=True)
-    positive = recipe.get("positive") if positive is None else positive
-    positives = positive_classes(list(classes), positive)
-    if positive is not None:
-        estimator.set_params(**name_positive(estimator, positives[0]))
+    positive = recipe.get("positive") if positive is None and negative is None else positive
+    positives = positive_classes(list(classes), positive, negative, label)
+    if positive is not None or negative is not None:
+        estimator.set_params(**name_positive(estimator, positives))
 
     settings = n_jobs or getattr(estimator, "n_jobs", None), memory or getattr(estimator, "memory", None)
     runner = Runner(estimator, rows, table is not None, classes, *settings)
@@ -123,6 +126,7 @@ def evaluate(
         recipe=recipe,
         sample_rate=getattr(estimator, "sample_rate", None),
         random_state=seed,
+        unlabelled=_unlabelled(data, label) + (() if test is None else _unlabelled(test, label)),
     )
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", VoicepathWarning)
@@ -148,12 +152,19 @@ def _rows(data: pd.DataFrame, test: pd.DataFrame | None, label: str, needs_audio
     if unknown := set(parts[-1][label]) - set(parts[0][label]):
         raise ManifestError(f"The test set has the class {unknown.pop()!r}, which the training set lacks.")
     rows = pd.concat([part.assign(speaker=speakers_of(part)) for part in parts], ignore_index=True)
+    rows = with_visits(rows, label)
+    check_one_label_per_decision(rows, rows[label].to_numpy())
     if "age" in rows and not pd.api.types.is_numeric_dtype(rows["age"]):
         try:
             rows["age"] = pd.to_numeric(rows["age"])
         except ValueError as error:
             raise ManifestError(f"The column 'age' must hold numbers: {error}.") from error
     return as_manifest(rows) if needs_audio else rows, len(parts[0])
+
+
+def _unlabelled(data: pd.DataFrame, label: str) -> tuple[str, ...]:
+    rows = data[data[label].isna()]
+    return tuple(describe_rows(rows)["path"] if "path" in rows else (f"row {row}" for row in rows.index))
 
 
 def _aligned(X: pd.DataFrame | np.ndarray, data: pd.DataFrame) -> pd.DataFrame:

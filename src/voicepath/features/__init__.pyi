@@ -1,4 +1,5 @@
 from .acoustic import Acoustic as Acoustic
+from .acoustic import pitch_range as pitch_range
 from .analysis import Analysis as Analysis
 from .base import Family as Family
 from .base import Feature as Feature

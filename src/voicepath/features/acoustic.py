@@ -4,15 +4,18 @@ from functools import cache
 
 import numpy as np
 
+from voicepath.audio import Recording
 from voicepath.audio.activity import loud_level
+from voicepath.audio.inputs import as_recordings
 from voicepath.audio.signals import frame_levels
 from voicepath.errors import check_range
-from voicepath.features.analysis import NO_PITCH, Analysis, check_frames, pitch_settings
+from voicepath.features.analysis import Analysis, check_frames, pitch_settings
 from voicepath.features.base import Family, Feature
 from voicepath.features.dsp.formants import formants
 from voicepath.features.dsp.harmonicity import harmonicity
 from voicepath.features.dsp.summaries import summarize
 from voicepath.features.engines.praat import Pitch, PitchSettings
+from voicepath.files import PathLike
 
 _F0 = {"mean": "Mean", "sd": "SD", "median": "Median", "min": "Minimum", "max": "Maximum"}
 _JITTERS = {  # in the order of the adapter's JITTERS: the factor to the unit, the unit, the meaning
@@ -38,8 +41,19 @@ _INTENSITY_FRAME_S, _INTENSITY_RANGE_DB = 0.04, 30
 class Acoustic(Family):
     """F0, jitter, shimmer, HNR, voice breaks, intensity variation and formants, at the recording's own rate.
 
-    The pitch range and `formant_ceiling` are in hertz. `frame_step` is the step of the pitch and HNR tracks in seconds
-    (None for Praat's defaults), and `frame_length` the effective length of the formant window.
+    Parameters
+    ----------
+    pitch_floor, pitch_ceiling : float, optional
+        The pitch range in hertz. With neither, it is 75-600 Hz unless the voice lies outside that; see `pitch_range`.
+        With one, the other is 75 or 600.
+    pitch_method : {"ac", "cc"}
+        "ac" equals a Praat script that calls "To Pitch" and "To Harmonicity (cc)". "cc" equals Praat's Voice report.
+    frame_step : float, optional
+        The step of the pitch and HNR tracks in seconds. The default is Praat's.
+    frame_length : float
+        The effective length of the formant window in seconds.
+    formant_ceiling : int
+        The highest formant in hertz.
     """
 
     name = "acoustic"
@@ -47,20 +61,22 @@ class Acoustic(Family):
     def __init__(
         self,
         *,
-        pitch_floor: float = 75.0,
-        pitch_ceiling: float = 600.0,
+        pitch_floor: float | None = None,
+        pitch_ceiling: float | None = None,
+        pitch_method: str = "ac",
         frame_step: float | None = None,
         frame_length: float = 0.025,
         formant_ceiling: int = 5500,
     ) -> None:
         self.pitch_floor = pitch_floor
         self.pitch_ceiling = pitch_ceiling
+        self.pitch_method = pitch_method
         self.frame_step = frame_step
         self.frame_length = frame_length
         self.formant_ceiling = formant_ceiling
 
     def validate(self) -> None:
-        pitch_settings(self.pitch_floor, self.pitch_ceiling, self.frame_step)
+        self._pitch_settings()
         check_frames(self.frame_length, self.frame_step or 0.01)
         check_range("formant_ceiling", self.formant_ceiling, 3000, 10000, "Hz", whole=True)
 
@@ -68,30 +84,34 @@ class Acoustic(Family):
         return _features()
 
     def measure(self, analysis: Analysis) -> dict[str, float]:
-        settings = PitchSettings(self.pitch_floor, self.pitch_ceiling, self.frame_step)
+        settings = analysis.settle(self._pitch_settings())
         pitch, report = analysis.pitch(settings), analysis.voice_report(settings)
         values = {f"f0_{statistic}_hz": value for statistic, value in zip(_F0, report.f0, strict=True)}
         for (name, (factor, *_)), value in zip(_PERTURBATIONS.items(), report.jitters + report.shimmers, strict=True):
             values[name] = factor * value
-        if np.isnan(pitch.f0).all():
-            analysis.note(NO_PITCH)
-        elif np.isnan(list(values.values())).any():
+        if analysis.check_voicing(settings) and np.isnan(list(values.values())).any():
             analysis.note("too few regular periods for some jitter and shimmer measures")
 
         if len(report.pulses) > 1:
             gaps = np.diff(report.pulses)
-            breaks = gaps[gaps > _BREAK_PERIODS / self.pitch_floor]
+            breaks = gaps[gaps > _BREAK_PERIODS / settings.floor]
             values |= {"voice_breaks_count": len(breaks), "voice_breaks_pct": 100 * breaks.sum() / analysis.duration}
         samples, rate = analysis.samples, analysis.sample_rate
-        hnr = harmonicity(samples, rate, pitch_floor=self.pitch_floor, step=self.frame_step or 0.01)[1]
+        hnr, unvoiced_share = report.hnr, report.unvoiced_share
+        if hnr is None or unvoiced_share is None:
+            hnr = harmonicity(samples, rate, pitch_floor=settings.floor, step=self.frame_step or 0.01)[1]
+            unvoiced_share = float(np.isnan(pitch.f0).mean())
         levels = frame_levels(samples, rate, _INTENSITY_FRAME_S)
         return values | {
-            "unvoiced_pct": 100 * float(np.isnan(pitch.f0).mean()),
+            "unvoiced_pct": 100 * unvoiced_share,
             "hnr_db": summarize(hnr),
             "hnr_sd_db": summarize(hnr, "sd"),
             "intensity_sd_db": summarize(levels[levels > loud_level(levels) - _INTENSITY_RANGE_DB], "sd"),
             **self._formants(analysis, pitch),
         }
+
+    def _pitch_settings(self) -> PitchSettings:
+        return pitch_settings(self.pitch_floor, self.pitch_ceiling, self.frame_step, self.pitch_method)
 
     def _formants(self, analysis: Analysis, pitch: Pitch) -> dict[str, float]:
         track = formants(analysis.samples, analysis.sample_rate, ceiling=self.formant_ceiling, window=self.frame_length)
@@ -103,6 +123,29 @@ class Acoustic(Family):
             values[f"f{n}_voiced_mean_hz"] = summarize(frequency[voiced])
             values[f"f{n}_bandwidth_hz"] = summarize(bandwidth, "median")
         return values
+
+
+def pitch_range(recording: Recording | PathLike) -> tuple[float, float]:
+    """The range in which the pitch of a recording is sought, unless another is set.
+
+    Parameters
+    ----------
+    recording : Recording or path
+        The voice.
+
+    Returns
+    -------
+    floor, ceiling : float
+        In hertz: 75 and 600; or 40 and 300 for a voice below that; or 75 and 1,200 for one above.
+
+    Examples
+    --------
+    >>> from voicepath.datasets import synthesize
+    >>> pitch_range(synthesize(f0=60).recording)
+    (40.0, 300.0)
+    """
+    settings = Analysis(as_recordings([recording])[0]).settle(pitch_settings())
+    return settings.floor, settings.ceiling
 
 
 @cache

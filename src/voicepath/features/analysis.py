@@ -8,8 +8,9 @@ import numpy as np
 
 from voicepath.audio import Recording
 from voicepath.audio.quality import bandwidth
+from voicepath.audio.register import RATE_HZ, USUAL_RANGE_HZ, Register, find_register
 from voicepath.audio.signals import resample
-from voicepath.errors import AudioError, check_range
+from voicepath.errors import AudioError, check_choice, check_range
 from voicepath.features.dsp.spectra import filterbank, frame_starts, log_power, power_spectra
 from voicepath.features.engines import praat
 from voicepath.features.engines.praat import Pitch, PitchSettings, VoiceReport
@@ -17,16 +18,44 @@ from voicepath.features.engines.praat import Pitch, PitchSettings, VoiceReport
 T = TypeVar("T")
 
 NO_PITCH = "no pitch found"
+FEW_VOICED_FRAMES = "few voiced frames, so the measures of pitch are unsteady"
+OUTSIDE_PITCH_RANGE = "the voice seems to lie outside the pitch range that was set"
 _LARGEST_KEPT_BYTES = 32 * 2**20
+_SEARCHES = {  # for each register: the floor and the ceiling in hertz, and the octave cost
+    "usual": (*USUAL_RANGE_HZ, 0.01),
+    "low": (40.0, 300.0, 0.01),
+    "high": (75.0, 1200.0, 0.08),  # a dozen multiples of its period lie in this range, and one could win by chance
+}
 
 
-def pitch_settings(floor: float, ceiling: float, step: float | None = None) -> PitchSettings:
-    """Checked settings for the pitch track."""
-    check_range("pitch_floor", floor, 30, 1000, "Hz")
-    check_range("pitch_ceiling", ceiling, floor + 1, 2000, "Hz")
+def pitch_settings(
+    floor: float | None = None, ceiling: float | None = None, step: float | None = None, method: str = "ac"
+) -> PitchSettings:
+    """Checked settings for the pitch track.
+
+    Parameters
+    ----------
+    floor, ceiling : float, optional
+        The search range in hertz. With neither, it suits each voice. With one, the other is 75 or 600.
+    step : float, optional
+        The frame step in seconds. The default is Praat's.
+    method : {"ac", "cc"}
+        Autocorrelation or cross-correlation.
+
+    Returns
+    -------
+    PitchSettings
+        What `Analysis.pitch` and `Analysis.voice_report` take.
+    """
+    check_choice("pitch_method", method, ("ac", "cc"))
     if step is not None:
         check_range("frame_step", step, 0.001, 0.1, "s")
-    return PitchSettings(floor, ceiling, step)
+    if floor is not None or ceiling is not None:
+        floor = USUAL_RANGE_HZ[0] if floor is None else floor
+        ceiling = USUAL_RANGE_HZ[1] if ceiling is None else ceiling
+        check_range("pitch_floor", floor, 30, 1000, "Hz")
+        check_range("pitch_ceiling", ceiling, floor + 1, 2000, "Hz")
+    return PitchSettings(floor, ceiling, step, method)
 
 
 def check_frames(frame_length: float, frame_step: float) -> None:
@@ -73,7 +102,7 @@ class Analysis:
         self._results: dict[Hashable, Any] = {}
 
     def note(self, reason: str) -> None:
-        """Say why the family at work leaves some of its features NaN."""
+        """Say why the family at work leaves some of its features NaN, or why they are in doubt."""
         self.notes.append(reason)
 
     def shared(self, function: Callable[..., T], *settings: Hashable) -> T:
@@ -98,13 +127,37 @@ class Analysis:
         rate = sample_rate or self.sample_rate
         return self.shared(_resampled, rate), rate
 
+    def register(self) -> Register:
+        """Whether the voice is low, usual or high, and roughly its F0."""
+        return self.shared(_register)
+
+    def settle(self, settings: PitchSettings) -> PitchSettings:
+        """The settings with a range: the one that they hold, or else the one that suits this voice."""
+        if settings.floor is not None:
+            return settings
+        floor, ceiling, octave_cost = _SEARCHES[self.register().name]
+        return settings._replace(floor=floor, ceiling=ceiling, octave_cost=octave_cost)
+
     def pitch(self, settings: PitchSettings) -> Pitch:
         """Praat's pitch track."""
-        return self.shared(_pitch, settings)
+        return self.shared(_pitch, self.settle(settings))
 
     def voice_report(self, settings: PitchSettings) -> VoiceReport:
         """Praat's pulses, jitter and shimmer."""
-        return self.shared(_voice_report, settings)
+        return self.shared(_voice_report, self.settle(settings))
+
+    def check_voicing(self, settings: PitchSettings) -> bool:
+        """Whether there is a pitch. If there is none or little, or the range misses the voice, that is noted."""
+        pitch, register, settled = self.pitch(settings), self.register(), self.settle(settings)
+        if register.name != "usual" and not settled.floor <= register.f0 <= settled.ceiling:
+            self.note(OUTSIDE_PITCH_RANGE)
+        share = np.isfinite(pitch.f0).mean()
+        voiced_s = share * self.duration
+        if share == 0:
+            self.note(NO_PITCH)
+        elif voiced_s < 0.2 or (voiced_s < 1 and share < 0.15):
+            self.note(FEW_VOICED_FRAMES)
+        return bool(share > 0)
 
     def spectrogram(self, sample_rate: int | None, frame_length: float, frame_step: float) -> Spectrogram:
         """Short-time power spectra at an analysis rate."""
@@ -133,6 +186,10 @@ def _size(result: Any) -> int:
 
 def _resampled(analysis: Analysis, sample_rate: int) -> np.ndarray:
     return resample(analysis.samples, analysis.sample_rate, sample_rate)
+
+
+def _register(analysis: Analysis) -> Register:
+    return find_register(analysis.at_rate(RATE_HZ)[0])
 
 
 def _pitch(analysis: Analysis, settings: PitchSettings) -> Pitch:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from voicepath.audio.decoding import MAX_RATE_HZ
+from voicepath.audio.decoding import DECODING_VERSION, MAX_RATE_HZ
 from voicepath.audio.inputs import AudioInput
 from voicepath.errors import check_range
 from voicepath.features.analysis import Analysis
@@ -49,6 +49,8 @@ class Family(TableTransformer):
     name: ClassVar[str]
     engines: ClassVar[tuple[str, ...]] = ()
     """Packages, besides the usual ones, whose version belongs in the cache key."""
+    audible: ClassVar[bool] = False
+    """Whether the values are a waveform, which is never written to disk."""
 
     def features(self) -> Sequence[Feature]:
         """The columns, which depend on the settings alone."""
@@ -68,7 +70,7 @@ class Family(TableTransformer):
         return extract([self], X)
 
     def identity(self) -> str:
-        return f"{super().identity()} {_versions(_ENGINES + self.engines)}"
+        return f"{super().identity()} {DECODING_VERSION} {_versions(_ENGINES + self.engines)}"
 
     def values(self, analysis: Analysis) -> np.ndarray:
         """The row of one recording."""

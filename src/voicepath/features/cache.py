@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import threading
+import warnings
 import zlib
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from cachetools import LRUCache
 
+from voicepath.errors import CacheWarning
 from voicepath.files import PathLike, replacing
 
+CACHE_FOLDER = ".voicepath-cache"
 MEMORY_BYTES = 512 * 2**20
 _ENTRY_OVERHEAD_BYTES = 600
+_GITIGNORE = "# voicepath's cache: patient data, which can be deleted at any time.\n*\n"
+_ENTRIES = f"{'[0-9a-f]' * 2}/{'[0-9a-f]' * 38}"
 
 
 class Measurement(NamedTuple):
@@ -39,44 +44,96 @@ def clear_cache() -> None:
         _memory.clear()
 
 
-def load(key: str, folder: PathLike | None) -> Measurement | None:
-    """The cached measurement, or None if there is none or its file is damaged."""
-    with _lock:
-        found = _memory.get(key)
-    if folder is None:
+class Cache:
+    """The memory cache, and behind it a folder that only its owner can open and that git ignores.
+
+    A `folder` that holds other files is left as it is, and gets the cache as a subfolder. Files are replaced
+    atomically, so runs can share a folder and can be killed. If the folder cannot be written, a warning says so once.
+    """
+
+    def __init__(self, folder: PathLike | None = None) -> None:
+        self._folder = None if folder is None else Path(folder)
+        self._writable = True
+        if self._folder is not None:
+            try:
+                self._folder = _claim(self._folder)
+            except OSError as error:
+                self._stop_writing(error)
+
+    def load(self, key: str) -> Measurement | None:
+        """The cached measurement, or None if there is none or its file is damaged."""
+        with _lock:
+            found = _memory.get(key)
+        if self._folder is None:
+            return found
+        path = _path(self._folder, key)
+        if found is None:
+            return _read(path)
+        self._write(path, found, replace=False)
         return found
-    if found is None:
-        return _read(_path(folder, key))
-    if not _path(folder, key).exists():
-        store(key, found, folder)
-    return found
+
+    def store(self, key: str, measurement: Measurement) -> None:
+        """Keep a measurement, unless it failed in a way that may not happen again."""
+        if not measurement.repeatable:
+            return
+        with _lock, contextlib.suppress(ValueError):  # larger than the whole cache
+            _memory[key] = measurement
+        if self._folder is not None:
+            self._write(_path(self._folder, key), measurement, replace=True)
+
+    def _write(self, path: Path, measurement: Measurement, replace: bool) -> None:
+        try:
+            if not self._writable or (not replace and path.exists()):
+                return
+            path.parent.mkdir(0o700, exist_ok=True)
+            with replacing(path, mode=0o600) as temporary:
+                temporary.write_bytes(_encode(measurement))
+        except OSError as error:
+            self._stop_writing(error)
+
+    def _stop_writing(self, error: OSError) -> None:
+        self._writable = False
+        message = f"The cache in {self._folder} cannot be written ({error.strerror}), so a rerun will measure again."
+        warnings.warn(message, CacheWarning, stacklevel=2)
 
 
-def store(key: str, measurement: Measurement, folder: PathLike | None) -> None:
-    """Keep a measurement. Files are replaced atomically, so runs can share a folder and can be killed."""
-    if not measurement.repeatable:
-        return
-    with _lock, contextlib.suppress(ValueError):  # larger than the whole cache
-        _memory[key] = measurement
-    if folder is not None:
-        values = measurement.values
-        layout = None if values is None else [values.dtype.str, values.shape]
-        content = (
-            json.dumps([layout, measurement.reasons]).encode() + b"\n" + (b"" if values is None else values.tobytes())
-        )
-        with replacing(_path(folder, key)) as temporary:
-            temporary.write_bytes(zlib.compress(content, 0))  # stored as it is, with a checksum
+def _claim(folder: Path) -> Path:
+    """The folder for the entries, made private and hidden from git."""
+    marker = folder / ".gitignore"
+    if marker.is_file() and marker.read_bytes() == _GITIGNORE.encode():
+        return folder
+    # Entries in a folder with no marker were readable by anyone, and some of them hold speech.
+    for entry in folder.glob(_ENTRIES):
+        if _read(entry) is not None:
+            entry.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                entry.parent.rmdir()
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    if folder.name != CACHE_FOLDER and any(folder.iterdir()):
+        return _claim(folder / CACHE_FOLDER)
+    folder.chmod(0o700)
+    with replacing(marker, mode=0o600) as temporary:
+        temporary.write_text(_GITIGNORE, encoding="utf-8", newline="")
+    return folder
 
 
-def _path(folder: PathLike, key: str) -> Path:
-    name = hashlib.sha256(key.encode()).hexdigest()
-    return Path(folder, name[:2], name[2:40])
+def _path(folder: Path, key: str) -> Path:
+    name = hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest()
+    return folder / name[:2] / name[2:40]
+
+
+def _encode(measurement: Measurement) -> bytes:
+    values = measurement.values
+    layout = None if values is None else [values.dtype.str, values.shape]
+    header = json.dumps([layout, measurement.reasons]).encode()
+    body = b"" if values is None else values.tobytes()
+    return zlib.compress(header + b"\n" + body, 0)  # stored as it is, with a checksum
 
 
 def _read(path: Path) -> Measurement | None:
     try:
         header, _, body = zlib.decompress(path.read_bytes()).partition(b"\n")
-    except (OSError, zlib.error):
+        layout, reasons = json.loads(header)
+    except (OSError, zlib.error, ValueError):
         return None
-    layout, reasons = json.loads(header)
     return Measurement(None if layout is None else np.frombuffer(body, layout[0]).reshape(layout[1]), tuple(reasons))

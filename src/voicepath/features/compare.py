@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from voicepath.features.analysis import Analysis
+from voicepath.features.analysis import NO_PITCH, Analysis
 from voicepath.features.base import Family, Feature, check_analysis_rate
 from voicepath.features.engines import smile
 
@@ -20,14 +20,18 @@ _DESCRIPTOR_FAMILIES = {  # the first pattern that matches
     "energy": "audspec|RMSenergy|zcr|loudness|SoundLevel",
     "spectral": "",
 }
+# A V at the end marks a descriptor of voiced frames, and UV one of unvoiced frames.
+_NEEDS_PITCH = re.compile(r"^(F[0-3]|jitter|shimmer|logHNR|HNR|logRelF0|slopeV)|(?<!U)V$|VoicedSegmentLength")
 
 
 class _SmileFamily(Family):
     engines = ("opensmile",)
     feature_set: ClassVar[str]
+    pitch_ceiling: ClassVar[int]
 
-    def __init__(self, *, sample_rate: int | None = 16000) -> None:
+    def __init__(self, *, sample_rate: int | None = 16000, keep_zeros: bool = False) -> None:
         self.sample_rate = sample_rate
+        self.keep_zeros = keep_zeros
 
     def validate(self) -> None:
         check_analysis_rate(self.sample_rate)
@@ -43,21 +47,36 @@ class _SmileFamily(Family):
 
     def measure(self, analysis: Analysis) -> np.ndarray:
         samples, rate = analysis.at_rate(self.sample_rate)
-        return smile.functionals(samples, analysis.offset, rate, self.feature_set)  # openSMILE keeps a DC offset
+        values = smile.functionals(samples, analysis.offset, rate, self.feature_set)  # openSMILE keeps a DC offset
+        mean_f0, need_pitch = _pitch_columns(self.feature_set)
+        if values[mean_f0] == 0:
+            analysis.note(f"{NO_PITCH} by openSMILE")
+            return values if self.keep_zeros else np.where(need_pitch, np.nan, values)
+        if analysis.register().f0 > self.pitch_ceiling:
+            analysis.note(f"openSMILE seeks F0 up to {self.pitch_ceiling} Hz, and this voice is higher")
+        return values
 
 
 class ComParE(_SmileFamily):
-    """The 6,373 ComParE 2016 functionals, at the analysis rate `sample_rate` (None for the recording's own)."""
+    """The 6,373 ComParE 2016 functionals, at the analysis rate `sample_rate` (None for the recording's own).
+
+    In a voice with no pitch, the measures that need one are NaN, or with `keep_zeros` the zeros that openSMILE gives.
+    """
 
     name = "compare"
     feature_set = "ComParE_2016"
+    pitch_ceiling = 620
 
 
 class EGeMAPS(_SmileFamily):
-    """The 88 eGeMAPS v02 functionals, at the analysis rate `sample_rate` (None for the recording's own)."""
+    """The 88 eGeMAPS v02 functionals, at the analysis rate `sample_rate` (None for the recording's own).
+
+    In a voice with no pitch, the measures that need one are NaN, or with `keep_zeros` the zeros that openSMILE gives.
+    """
 
     name = "egemaps"
     feature_set = "eGeMAPSv02"
+    pitch_ceiling = 1000
 
 
 def _parts(name: str) -> tuple[str, str, str, bool, str]:
@@ -67,6 +86,14 @@ def _parts(name: str) -> tuple[str, str, str, bool, str]:
     )
     family = next(family for family, pattern in _DESCRIPTOR_FAMILIES.items() if re.search(pattern, descriptor))
     return name, descriptor, family, delta, functional
+
+
+@cache
+def _pitch_columns(feature_set: str) -> tuple[int, np.ndarray]:
+    """The position of mean F0, and which columns mean nothing without a pitch."""
+    names = smile.names(feature_set)
+    mean_f0 = next(position for position, name in enumerate(names) if re.fullmatch(r"F0.*sma(3nz)?_amean", name))
+    return mean_f0, np.array([bool(_NEEDS_PITCH.search(_parts(name)[1])) for name in names])
 
 
 @cache

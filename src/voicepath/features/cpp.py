@@ -3,12 +3,13 @@
 import numpy as np
 
 from voicepath.errors import check_choice, check_range
-from voicepath.features.analysis import NO_PITCH, Analysis, pitch_settings
+from voicepath.features.analysis import Analysis, pitch_settings
 from voicepath.features.base import Family, Feature
 from voicepath.features.dsp.cepstrum import PRESETS, Preset, Prominence, prominence
 from voicepath.features.dsp.summaries import summarize
 from voicepath.features.engines.praat import PitchSettings
 
+PEAK_OUTSIDE_RANGE = "F0 is outside the CPPS preset's range"
 _SOURCE = "Hillenbrand and Houde 1996"
 _ALL_FRAMES = [
     Feature("cpps_db", "dB", "Smoothed cepstral peak prominence, mean over all frames", _SOURCE, "Praat"),
@@ -28,9 +29,18 @@ _VOICED_FRAMES = [
 class CPP(Family):
     """CPP and CPPS over all frames and, unless `voiced` is False, over the frames where Praat finds a pitch.
 
-    `preset` is "maryn", "praat" or "hillenbrand"; they differ by several dB, so a cut-off belongs to its preset.
-    `pitch_floor` and `pitch_ceiling` (Hz) replace the preset's range for the peak, and the floor sets the frame length
-    to six periods. `frame_step` is in seconds.
+    Parameters
+    ----------
+    preset : {"maryn", "praat", "hillenbrand"}
+        They differ by several dB, so a cut-off belongs to its preset.
+    voiced : bool
+        Whether to give the measures over voiced frames, which need a pitch track.
+    pitch_floor, pitch_ceiling : float, optional
+        Replace the preset's range for the peak, in hertz. The floor sets the frame length to six periods.
+    voicing_range : (float, float), optional
+        The range of the pitch track, in hertz. The default is `pitch_floor` and `pitch_ceiling` as in `Acoustic`.
+    frame_step : float
+        In seconds.
     """
 
     name = "cpp"
@@ -42,18 +52,23 @@ class CPP(Family):
         voiced: bool = True,
         pitch_floor: float | None = None,
         pitch_ceiling: float | None = None,
+        voicing_range: tuple[float, float] | None = None,
         frame_step: float = 0.002,
     ) -> None:
         self.preset = preset
         self.voiced = voiced
         self.pitch_floor = pitch_floor
         self.pitch_ceiling = pitch_ceiling
+        self.voicing_range = voicing_range
         self.frame_step = frame_step
 
     def validate(self) -> None:
         check_choice("preset", self.preset, PRESETS)
         check_range("frame_step", self.frame_step, 0.001, 0.01, "s")
         pitch_settings(self._preset().pitch_floor, self._preset().pitch_ceiling)
+        if self.voicing_range is not None and np.shape(self.voicing_range) != (2,):
+            raise ValueError(f"voicing_range must be a floor and a ceiling in hertz; got {self.voicing_range!r}.")
+        self._pitch_settings()
 
     def features(self) -> list[Feature]:
         return _ALL_FRAMES + _VOICED_FRAMES if self.voiced else _ALL_FRAMES
@@ -65,14 +80,19 @@ class CPP(Family):
     def measure(self, analysis: Analysis) -> dict[str, float]:
         times, cpp, cpps = self.track(analysis)
         values = {"cpps_db": summarize(cpps), "cpps_sd_db": summarize(cpps, "sd"), "cpp_db": summarize(cpp)}
-        if not self.voiced:
-            return values
-        usual = PitchSettings()
-        settings = PitchSettings(self.pitch_floor or usual.floor, self.pitch_ceiling or usual.ceiling)
-        voiced = np.isfinite(analysis.pitch(settings).at(times))
-        if not voiced.any():
-            analysis.note(NO_PITCH)
-        return values | {"cpps_voiced_db": summarize(cpps[voiced]), "cpp_voiced_db": summarize(cpp[voiced])}
+        f0 = analysis.register().f0
+        if self.voiced:
+            pitch = analysis.pitch(self._pitch_settings())
+            f0 = summarize(pitch.f0, "median") if analysis.check_voicing(self._pitch_settings()) else np.nan
+            voiced = np.isfinite(pitch.at(times))
+            values |= {"cpps_voiced_db": summarize(cpps[voiced]), "cpp_voiced_db": summarize(cpp[voiced])}
+        floor, ceiling = self._preset().pitch_floor, self._preset().pitch_ceiling
+        if f0 < floor or f0 > ceiling:
+            analysis.note(f"{PEAK_OUTSIDE_RANGE} of {floor:g}-{ceiling:g} Hz, so CPP and CPPS are unreliable")
+        return values
+
+    def _pitch_settings(self) -> PitchSettings:
+        return pitch_settings(*self.voicing_range or (self.pitch_floor, self.pitch_ceiling))
 
     def _preset(self) -> Preset:
         given = {"pitch_floor": self.pitch_floor, "pitch_ceiling": self.pitch_ceiling}

@@ -5,27 +5,29 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache as memoize
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import delayed
 from threadpoolctl import ThreadpoolController
 
 from voicepath.audio import Recording
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings
 from voicepath.errors import AudioError, VoicepathWarning
-from voicepath.features import cache
 from voicepath.features.analysis import Analysis
-from voicepath.features.cache import Measurement
+from voicepath.features.cache import Cache, Measurement
 from voicepath.features.engines.child import EngineError
 from voicepath.features.scope import Extraction, Retained, current
 from voicepath.files import PathLike
 from voicepath.progress import progress
+from voicepath.workers import run_in_parallel
 
 
 class Measurer(Protocol):
     """What the loop needs of a feature family."""
+
+    audible: ClassVar[bool]
 
     def identity(self) -> str: ...
 
@@ -78,24 +80,27 @@ def _measurements(
     retained = scope.retained or Retained()
     known = retained.measurements
     identities = [family.identity() for family in families]
+    in_memory, on_disk = Cache(), Cache(memory)
+    cache_of: dict[str, Cache] = {}
     keys: list[list[str]] = []
     wanted: dict[str, tuple[Recording, dict[str, Measurer]]] = {}
     for recording in recordings:
         audio = f"{_digest(recording, retained)} {recording.steps_key}"
         keys.append([f"{audio} {identity}" for identity in identities])
         for key, family in zip(keys[-1], families, strict=True):
-            if key not in known and not scope.fresh and (found := cache.load(key, memory)):
+            cache_of[key] = in_memory if family.audible else on_disk
+            if key not in known and not scope.fresh and (found := cache_of[key].load(key)):
                 known[key] = found
             if key not in known:
                 wanted.setdefault(audio, (recording, {}))[1][key] = family
     if wanted:
         tasks = (delayed(_measure)(recording, missing) for recording, missing in wanted.values())
         with _one_blas_thread():  # set here too, since worker threads would restore it for one another
-            results = Parallel(n_jobs=1 if len(wanted) == 1 else n_jobs, return_as="generator")(tasks)
+            results = run_in_parallel(tasks, 1 if len(wanted) == 1 else n_jobs)
             for result in progress(results, "Measuring", "file", len(wanted)):
                 known.update(result)
                 for key, measurement in result.items():
-                    cache.store(key, measurement, memory)
+                    cache_of[key].store(key, measurement)
     return [[known[key] for key in row] for row in keys]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from voicepath.audio import Recording
 from voicepath.audio.inputs import as_recordings
 from voicepath.errors import check_choice, check_range
-from voicepath.features.analysis import NO_PITCH, Analysis, check_frames
+from voicepath.features.analysis import Analysis, check_frames, pitch_settings
 from voicepath.features.base import Feature, SequenceFamily, check_analysis_rate
 from voicepath.features.cpp import CPP
 from voicepath.features.dsp.spectra import cepstral_coefficients, filterbank, log_power, with_deltas
@@ -40,7 +40,7 @@ class Frames(SequenceFamily):
     `kind` is "spectrum", "filterbank", "mfcc", "f0", "cpp", "roughness" or "voicing". Frame i is centred at
     `frame_length / 2 + i * frame_step` seconds, for every kind. `deltas` appends first and second deltas. `n_bands`
     (40) sizes the filterbank, and `n_coefficients` (13) the MFCC. `sample_rate` is the analysis rate (None for the
-    recording's own). `track` gives one recording as a table with times.
+    recording's own). The pitch range is in hertz, as in `Acoustic`. `track` gives one recording as a table with times.
     """
 
     name = "frames"
@@ -55,6 +55,8 @@ class Frames(SequenceFamily):
         frame_length: float = 0.025,
         frame_step: float = 0.01,
         sample_rate: int | None = 16000,
+        pitch_floor: float | None = None,
+        pitch_ceiling: float | None = None,
     ) -> None:
         self.kind = kind
         self.deltas = deltas
@@ -63,11 +65,15 @@ class Frames(SequenceFamily):
         self.frame_length = frame_length
         self.frame_step = frame_step
         self.sample_rate = sample_rate
+        self.pitch_floor = pitch_floor
+        self.pitch_ceiling = pitch_ceiling
 
     def validate(self) -> None:
         check_choice("kind of frame", self.kind, _KINDS)
         check_frames(self.frame_length, self.frame_step)
         check_analysis_rate(self.sample_rate)
+        if self._pitch_settings().floor is not None and self.kind not in ("f0", "voicing"):
+            raise ValueError(f"The pitch range has no effect on {self.kind!r} frames.")
         for setting, kinds in (("n_bands", ("filterbank", "mfcc")), ("n_coefficients", ("mfcc",))):
             if getattr(self, setting) is not None:
                 check_range(
@@ -86,15 +92,14 @@ class Frames(SequenceFamily):
     def measure(self, analysis: Analysis) -> np.ndarray:
         spectrogram = analysis.spectrogram(self.sample_rate, self.frame_length, self.frame_step)
         if self.kind == "f0":
-            series = analysis.pitch(PitchSettings()).at(spectrogram.times)[:, None]
-            if np.isnan(series).all():
-                analysis.note(NO_PITCH)
+            analysis.check_voicing(self._pitch_settings())
+            series = analysis.pitch(self._pitch_settings()).at(spectrogram.times)[:, None]
         elif self.kind == "cpp":
             series = _cpps(analysis, spectrogram.times)[:, None]
         elif self.kind == "roughness":
             series = roughness(analysis, spectrogram.sample_rate, spectrogram.times)
         elif self.kind == "voicing":
-            series = _voicing(analysis, spectrogram.times)
+            series = _voicing(analysis, spectrogram.times, analysis.settle(self._pitch_settings()))
         elif self.kind == "spectrum":
             series = log_power(spectrogram.power)
         else:
@@ -116,6 +121,9 @@ class Frames(SequenceFamily):
             columns = [f"{name}{order}" for order in ("", "_delta", "_delta2") for name in columns]
         return pd.DataFrame(values, index=pd.Index(spectrogram.times, name="time_s"), columns=columns)
 
+    def _pitch_settings(self) -> PitchSettings:
+        return pitch_settings(self.pitch_floor, self.pitch_ceiling)
+
     def _bands(self) -> int:
         return self.n_bands or 40
 
@@ -125,8 +133,7 @@ def _cpps(analysis: Analysis, times: np.ndarray) -> np.ndarray:
     return np.interp(times, prominence.times, prominence.cpps)
 
 
-def _voicing(analysis: Analysis, times: np.ndarray) -> np.ndarray:
-    settings = PitchSettings()
+def _voicing(analysis: Analysis, times: np.ndarray, settings: PitchSettings) -> np.ndarray:
     f0 = analysis.pitch(settings).at(times)
     voiced = np.isfinite(f0)
     f0 = np.interp(times, times[voiced], f0[voiced]) if voiced.any() else np.full(len(times), _STAND_IN_F0_HZ)

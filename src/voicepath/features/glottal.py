@@ -8,7 +8,7 @@ from voicepath.audio import Recording
 from voicepath.audio.inputs import as_recordings
 from voicepath.audio.signals import blocks
 from voicepath.errors import check_choice
-from voicepath.features.analysis import NO_PITCH, Analysis, pitch_settings
+from voicepath.features.analysis import Analysis, pitch_settings
 from voicepath.features.base import Family, Feature
 from voicepath.features.dsp.closures import RATE_HZ, Excitation, find_excitation
 from voicepath.features.dsp.cycles import MEASURES, cycle_measures
@@ -49,11 +49,11 @@ class GlottalFlow(NamedTuple):
 
 def detect_polarity(recording: Recording | PathLike) -> int:
     """+1 if the recording has the polarity of the pressure at the lips, and -1 if it is inverted."""
-    return _excitation(Analysis(as_recordings([recording])[0]), PitchSettings()).polarity
+    return _excitation(Analysis(as_recordings([recording])[0]), pitch_settings()).polarity
 
 
 def glottal_closures(
-    recording: Recording | PathLike, *, pitch_floor: float = 75, pitch_ceiling: float = 600
+    recording: Recording | PathLike, *, pitch_floor: float | None = None, pitch_ceiling: float | None = None
 ) -> np.ndarray:
     """The glottal closure instants in seconds, as they reach the microphone. Empty if there is no pitch."""
     settings = pitch_settings(pitch_floor, pitch_ceiling)
@@ -61,7 +61,11 @@ def glottal_closures(
 
 
 def glottal_flow(
-    recording: Recording | PathLike, method: str = "qcp", *, pitch_floor: float = 75, pitch_ceiling: float = 600
+    recording: Recording | PathLike,
+    method: str = "qcp",
+    *,
+    pitch_floor: float | None = None,
+    pitch_ceiling: float | None = None,
 ) -> GlottalFlow:
     """Estimate the glottal flow by "qcp" or "iaif". It has a meaning only where there are closures."""
     check_choice("method", method, METHODS)
@@ -73,13 +77,15 @@ def glottal_flow(
 class Glottal(Family):
     """The shape of the glottal pulse, over the cycles of a vowel or of the voiced parts of speech.
 
-    `method` is "qcp" or "iaif", and the pitch range is in hertz. Polarity does not matter; a recorder that distorts the
-    phase of low frequencies does, so compare recordings from one set-up.
+    `method` is "qcp" or "iaif", and the pitch range is in hertz, as in `Acoustic`. Polarity does not matter; a recorder
+    that distorts the phase of low frequencies does, so compare recordings from one set-up.
     """
 
     name = "glottal"
 
-    def __init__(self, method: str = "qcp", *, pitch_floor: float = 75.0, pitch_ceiling: float = 600.0) -> None:
+    def __init__(
+        self, method: str = "qcp", *, pitch_floor: float | None = None, pitch_ceiling: float | None = None
+    ) -> None:
         self.method = method
         self.pitch_floor = pitch_floor
         self.pitch_ceiling = pitch_ceiling
@@ -97,13 +103,15 @@ class Glottal(Family):
         ]
 
     def measure(self, analysis: Analysis) -> np.ndarray | dict[str, float]:
-        settings = PitchSettings(self.pitch_floor, self.pitch_ceiling)
+        settings = pitch_settings(self.pitch_floor, self.pitch_ceiling)
+        if not analysis.check_voicing(settings):
+            return {}
         excitation = analysis.shared(_excitation, settings)
         starts, stops = excitation.closures[:-1], excitation.closures[1:]
         expected = excitation.periods[1:]
         whole = (np.abs((stops - starts) / expected - 1) < 0.25) & (stops + expected < len(excitation.speech))
         if whole.sum() < MIN_CYCLES:
-            analysis.note("too few glottal cycles" if len(excitation.closures) else NO_PITCH)
+            analysis.note("too few glottal cycles")
             return {}
         derivative, starts, stops = _derivative(excitation, self.method), starts[whole], stops[whole]
         residual = np.diff(derivative, prepend=0)
@@ -114,7 +122,7 @@ class Glottal(Family):
 
 def _excitation(analysis: Analysis, settings: PitchSettings) -> Excitation:
     pitch = analysis.pitch(settings)
-    return find_excitation(analysis.at_rate(RATE_HZ)[0], pitch, settings.ceiling)
+    return find_excitation(analysis.at_rate(RATE_HZ)[0], pitch, analysis.settle(settings).ceiling)
 
 
 def _derivative(excitation: Excitation, method: str) -> np.ndarray:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from voicepath.audio.signals import blocks, runs
-from voicepath.features.analysis import NO_PITCH, Analysis, pitch_settings
+from voicepath.features.analysis import Analysis, pitch_settings
 from voicepath.features.base import Family, Feature
 from voicepath.features.dsp.noise import MIN_TREMOR_S, gne, normalized_noise_energy, tremor
 from voicepath.features.dsp.sampling import windowed
 from voicepath.features.dsp.summaries import summarize
-from voicepath.features.engines.praat import Pitch, PitchSettings
+from voicepath.features.engines.praat import Pitch
 
 _RATE_HZ = 8000
 _AMPLITUDE_WINDOW_S = 0.04
@@ -18,12 +18,12 @@ _KNOWN = "synthetic voices with known truth"
 class Noise(Family):
     """GNE, normalised noise energy, and the tremor of F0 and amplitude in the longest voiced stretch.
 
-    The pitch range is in hertz.
+    The pitch range is in hertz, as in `Acoustic`.
     """
 
     name = "noise"
 
-    def __init__(self, *, pitch_floor: float = 75.0, pitch_ceiling: float = 600.0) -> None:
+    def __init__(self, *, pitch_floor: float | None = None, pitch_ceiling: float | None = None) -> None:
         self.pitch_floor = pitch_floor
         self.pitch_ceiling = pitch_ceiling
 
@@ -46,10 +46,10 @@ class Noise(Family):
 
     def measure(self, analysis: Analysis) -> dict[str, float]:
         values = {"gne": gne(analysis.samples, analysis.sample_rate)}
-        pitch = analysis.pitch(PitchSettings(self.pitch_floor, self.pitch_ceiling))
-        if np.isnan(pitch.f0).all():
-            analysis.note(NO_PITCH)
+        settings = pitch_settings(self.pitch_floor, self.pitch_ceiling)
+        if not analysis.check_voicing(settings):
             return values
+        pitch = analysis.pitch(settings)
         values["nne_db"] = summarize(normalized_noise_energy(*analysis.at_rate(_RATE_HZ), *pitch))
         return values | _tremors(analysis, pitch)
 

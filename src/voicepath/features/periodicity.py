@@ -7,11 +7,10 @@ import numpy as np
 from scipy import fft
 
 from voicepath.audio.signals import blocks, decibels
-from voicepath.features.analysis import NO_PITCH, Analysis, pitch_settings
+from voicepath.features.analysis import Analysis, pitch_settings
 from voicepath.features.base import Family, Feature
 from voicepath.features.dsp.spectra import hann, power_spectra
 from voicepath.features.dsp.summaries import WORDS, summarize
-from voicepath.features.engines.praat import PitchSettings
 
 EDGES_HZ = (50, 400, 800, 1300, 2000, 2800, 3800)
 N_HARMONICS = 8
@@ -23,12 +22,12 @@ class Periodicity(Family):
     """Over voiced frames: the harmonics-to-noise ratio in six bands to 3.8 kHz, and the levels of eight harmonics.
 
     Breath noise takes over the high bands first, which one HNR for the whole spectrum hides. The pitch range is in
-    hertz.
+    hertz, as in `Acoustic`.
     """
 
     name = "periodicity"
 
-    def __init__(self, *, pitch_floor: float = 75.0, pitch_ceiling: float = 600.0) -> None:
+    def __init__(self, *, pitch_floor: float | None = None, pitch_ceiling: float | None = None) -> None:
         self.pitch_floor = pitch_floor
         self.pitch_ceiling = pitch_ceiling
 
@@ -39,12 +38,12 @@ class Periodicity(Family):
         return _features()
 
     def measure(self, analysis: Analysis) -> np.ndarray | dict[str, float]:
-        pitch = analysis.pitch(PitchSettings(self.pitch_floor, self.pitch_ceiling))
-        voiced = np.isfinite(pitch.f0)
-        if not voiced.any():
-            analysis.note(NO_PITCH)
+        settings = analysis.settle(pitch_settings(self.pitch_floor, self.pitch_ceiling))
+        if not analysis.check_voicing(settings):
             return {}
-        tracks = periodicity_tracks(analysis, pitch.times[voiced], pitch.f0[voiced], self.pitch_floor)
+        pitch = analysis.pitch(settings)
+        voiced = np.isfinite(pitch.f0)
+        tracks = periodicity_tracks(analysis, pitch.times[voiced], pitch.f0[voiced], settings.floor)
         return np.array([summarize(track, statistic) for track in tracks.T for statistic in _STATISTICS])
 
 

@@ -11,17 +11,16 @@ from scipy import ndimage
 from voicepath.audio import Recording
 from voicepath.audio.activity import find_sounds
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings
-from voicepath.errors import AudioError, ManifestError, VoicepathWarning, check_choice, check_range
+from voicepath.errors import AudioError, ManifestError, VoicepathWarning, check_range
 from voicepath.features.analysis import Analysis
 from voicepath.features.dsp.spectra import log_power
+from voicepath.features.textgrids import Span, read_textgrid, textgrid_beside
 from voicepath.files import PathLike
 
 SHORTEST_SPAN_S, SHORTEST_VOWEL_S = 0.2, 0.3
 _BREAK_S = 0.2  # a pause this long ends a vowel
 _BAND_EDGES_HZ = (100, 500, 900, 1400, 2000, 2800, 3600)
 _SPEECH_CHANGE_DB = 7.5
-
-Span = tuple[float, float, str]
 
 
 def segment(
@@ -32,7 +31,8 @@ def segment(
     `X` is one recording or several; a manifest's other columns are repeated on each span. Speech runs on through pauses
     shorter than `min_pause` seconds. With `textgrid`, spans and their tasks come instead from the labelled intervals of
     a Praat TextGrid: the file named, or with True the one beside each recording. `tier` chooses among several tiers.
-    A recording with no span keeps one row, with no task, and is named in a warning.
+    Among several recordings, one with no span or a bad TextGrid keeps one row, with no task, and is named in a
+    warning.
     """
     check_range("min_pause", min_pause, _BREAK_S, 60, "s")
     manifest = as_manifest([X] if isinstance(X, str | os.PathLike | Recording) else X).reset_index(drop=True)
@@ -41,15 +41,19 @@ def segment(
             "One TextGrid fits one recording. For several, put each beside its audio and give textgrid=True."
         )
     offsets = manifest["start"].fillna(0) if "start" in manifest and not textgrid else np.zeros(len(manifest))
-    rows, failures = [], []
+    rows, failures, digits = [], [], 9 if textgrid else 4
     for row, (recording, offset) in enumerate(zip(as_recordings(manifest), offsets, strict=True)):
         try:
-            grid = Path(recording.source).with_suffix(".TextGrid") if textgrid is True else textgrid
-            spans = read_textgrid(grid, tier) if grid else _propose(Analysis(recording), min_pause)
+            grid = textgrid_beside(recording) if textgrid is True else textgrid
+            spans = read_textgrid(Path(grid), recording, tier) if grid else _propose(Analysis(recording), min_pause)
             if not spans:
                 raise AudioError("no span found", recording.source)
-            rows += [(row, round(offset + start, 4), round(offset + end, 4), task) for start, end, task in spans]
-        except AudioError as error:
+            rows += [
+                (row, round(offset + start, digits), round(offset + end, digits), task) for start, end, task in spans
+            ]
+        except (AudioError, ManifestError) as error:
+            if isinstance(error, ManifestError) and len(manifest) == 1:
+                raise
             failures.append(str(error))
             rows.append((row, np.nan, np.nan, None))  # type: ignore[arg-type]
     if failures:
@@ -59,27 +63,6 @@ def segment(
         manifest.drop(columns=["start", "end", "task"], errors="ignore").loc[table.pop("row")].reset_index(drop=True)
     )
     return pd.concat([others.pop("path"), table, others], axis=1)
-
-
-def read_textgrid(path: PathLike, tier: str | None = None) -> list[Span]:
-    """The start, end and label of each labelled interval in a tier."""
-    from praatio import textgrid
-    from praatio.utilities.errors import PraatioException
-
-    try:
-        grid = textgrid.openTextgrid(os.fspath(path), False, reportingMode="silence", duplicateNamesMode="rename")
-    except OSError as error:
-        raise ManifestError(f"{path}: cannot be opened: {error.strerror}.") from error
-    except (PraatioException, ValueError, IndexError, AttributeError) as error:
-        raise ManifestError(f"{path}: not a TextGrid text file in UTF-8 or UTF-16.") from error
-    tiers = {found.name: found for found in grid.tiers if isinstance(found, textgrid.IntervalTier)}
-    labelled = [name for name, found in tiers.items() if found.entries]
-    if tier is None and len(labelled) != 1:
-        raise ManifestError(
-            f"{path}: has {len(labelled)} labelled interval tiers {labelled}. Name one with tier= or --tier."
-        )
-    check_choice("tier", tier or labelled[0], tiers)
-    return [(start, end, label.strip()) for start, end, label in tiers[tier or labelled[0]].entries if label.strip()]
 
 
 def _propose(analysis: Analysis, min_pause: float) -> list[Span]:

@@ -113,12 +113,15 @@ def labelled(data: pd.DataFrame, label: str, least: int = 2) -> pd.DataFrame:
     return data[~missing]
 
 
-def train(model: Any, data: pd.DataFrame, *, label: str = "label", positive: Any = None) -> VoiceModel:
+def train(
+    model: Any, data: pd.DataFrame, *, label: str = "label", positive: Any = None, negative: Any = None
+) -> VoiceModel:
     """Fit a copy of `model` on a manifest. `model` is from `make_model`, a pipeline of your own, or a recipe."""
     data = labelled(data, label)
     prepared = as_model(model)
-    if positive is not None:
-        prepared.set_params(**name_positive(prepared, positive_classes(sorted(data[label].unique()), positive)[0]))
+    if positive is not None or negative is not None or name_positive(prepared, None):
+        positives = positive_classes(sorted(data[label].unique().tolist()), positive, negative, label)
+        prepared.set_params(**name_positive(prepared, positives or None))
     return prepared.fit(data.drop(columns=label), data[label].to_numpy())
 
 

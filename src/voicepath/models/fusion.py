@@ -27,12 +27,7 @@ class TaskFusion(ProbabilisticClassifier):
         y, tasks = np.asarray(y), column_of(X, "task")
         if tasks is None or pd.isna(tasks).any():
             raise ManifestError("Every recording needs a 'task' once any has one. Fill the gaps, or remove the column.")
-        mixed = pd.Series(y).groupby(decision_units(X)).transform("nunique").to_numpy() > 1
-        if mixed.any():
-            speaker = take(column_of(X, "speaker"), np.flatnonzero(mixed))[0]
-            raise ManifestError(
-                f"Speaker {speaker} has two labels in one visit. Add a 'visit' column to tell them apart."
-            )
+        check_one_label_per_decision(X, y)
         self.classes_, self.estimators_ = np.unique(y), {}
         for task in np.unique(tasks.astype(str)).tolist():
             rows = np.flatnonzero(tasks.astype(str) == task)
@@ -71,6 +66,14 @@ def decision_units(X: Any) -> np.ndarray:
     alone = np.where(pd.isna(speakers), np.arange(len(X)), -1)
     keys = pd.DataFrame({"speaker": speakers, "alone": alone, "visit": 0 if visits is None else visits})
     return keys.groupby(list(keys), dropna=False, sort=False).ngroup().to_numpy()
+
+
+def check_one_label_per_decision(X: Any, y: np.ndarray) -> None:
+    """Refuse rows that would be fused although their labels differ."""
+    mixed = pd.Series(y).groupby(decision_units(X)).transform("nunique").to_numpy() > 1
+    if mixed.any():
+        speaker = take(column_of(X, "speaker"), np.flatnonzero(mixed))[0]
+        raise ManifestError(f"Speaker {speaker} has two labels in one visit. Tell them apart in a 'visit' column.")
 
 
 def with_task_fusion(estimator: Any, X: Any) -> Any:

@@ -23,15 +23,27 @@ from voicepath.files import PathLike, replacing
 from voicepath.models.base import parts_of
 from voicepath.models.covariates import Covariates
 from voicepath.models.fusion import TaskFusion
+from voicepath.models.migrations import from_format_1
 from voicepath.models.recipes import describe
 from voicepath.models.scoring import score
 from voicepath.models.trusted import TRUSTED_TYPES
 
-FORMAT = 1
+FORMAT = 2
 _DESCRIPTION = "voicepath.json"
 _PACKAGES = (
     *("voicepath", "numpy", "scipy", "pandas", "numba", "librosa", "soxr", "pywavelets", "praat-parselmouth"),
-    *("opensmile", "scikit-learn", "xgboost", "xgboost-cpu", "lightgbm", "skops", "torch", "transformers"),
+    *(
+        "soundfile",
+        "av",
+        "opensmile",
+        "scikit-learn",
+        "xgboost",
+        "xgboost-cpu",
+        "lightgbm",
+        "skops",
+        "torch",
+        "transformers",
+    ),
 )
 # Stored files depend on these voices staying as they are: F0, jitter, shimmer and HNR.
 _PROBES = ((120, 0.4, 2.0, 28), (210, 0.8, 4.0, 20), (160, 2.0, 8.0, 12))
@@ -120,6 +132,8 @@ def load_model(path: PathLike) -> Any:
     try:
         with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):  # the probes decide that
             model = skops.io.loads(content, trusted=list(TRUSTED_TYPES))
+        if description["format"] == 1:
+            from_format_1(model)
         answers = _probe(model)
     except Exception as error:
         raise ModelFileError(f"{path}: does not run with the installed libraries ({error}). {advice}") from error

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from voicepath.audio.inputs import AudioInput, describe_rows
-from voicepath.features.analysis import NO_PITCH
+from voicepath.features.analysis import FEW_VOICED_FRAMES, NO_PITCH, OUTSIDE_PITCH_RANGE
+from voicepath.features.cpp import PEAK_OUTSIDE_RANGE
 from voicepath.features.extraction import join_reasons
 from voicepath.features.scope import Extraction, listening
 from voicepath.models.base import decisions_of, probabilities_of
 
-_WORTH_SAYING = (NO_PITCH, "Praat", "openSMILE")  # beside a probability; a single missing feature is not
+# Beside a probability, these are worth saying, and a single missing feature is not.
+_WORTH_SAYING = (NO_PITCH, FEW_VOICED_FRAMES, OUTSIDE_PITCH_RANGE, PEAK_OUTSIDE_RANGE, "Praat", "openSMILE")
 
 
 class Scores(NamedTuple):

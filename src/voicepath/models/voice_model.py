@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from voicepath.audio.inputs import AudioInput, as_manifest
 from voicepath.datasets.labels import is_synthetic
 from voicepath.datasets.splits import SPLIT_GROUP, speakers_of
+from voicepath.datasets.visits import with_visits
 from voicepath.errors import VoicepathWarning
 from voicepath.features.extraction import join_reasons, warn_of_problems
 from voicepath.features.quality import TELEPHONE_LIMIT_HZ, Quality
@@ -56,6 +57,7 @@ class VoiceModel(ProbabilisticClassifier):
         manifest, y = as_manifest(X), np.asarray(y)
         if len(y) != len(manifest) or pd.isna(y).any():
             raise ValueError(f"Each of the {len(manifest)} recordings needs a label; got {np.sum(~pd.isna(y))}.")
+        manifest = with_visits(manifest.assign(label=y))
         quality, problems = self.quality_of(manifest)
         usable = quality["quality_duration_s"].notna().to_numpy()
         if len(np.unique(y[usable])) < 2:
@@ -149,7 +151,7 @@ class VoiceModel(ProbabilisticClassifier):
     def scores(self, X: AudioInput) -> Scores:
         """Probabilities, decisions and problems together."""
         check_is_fitted(self)
-        manifest = as_manifest(X)
+        manifest = with_visits(as_manifest(X))
         manifest = manifest if manifest.index.is_unique else manifest.reset_index(drop=True)
         quality, found = self.quality_of(manifest)
         problems, bandwidth = found.to_numpy(object, copy=True), quality["quality_bandwidth_hz"].to_numpy()

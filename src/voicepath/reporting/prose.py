@@ -50,6 +50,7 @@ def methods(study: dict[str, Any]) -> str:
     sentences = [
         f"We analysed {study['n_recordings']} {'synthetic ' * study['synthetic']}recordings ({counts}) from "
         f"{study['n_speakers']} speakers with voicepath {study['versions']['voicepath']}.",
+        f"Another {study['n_unlabelled']} had no label, and were left out." if study["n_unlabelled"] else "",
         _preparation(study),
         _predictors(study),
         _model(study),
@@ -72,7 +73,7 @@ def tripod(study: dict[str, Any]) -> list[Item]:
     """The checklist, with the items that software can know filled in."""
     auc, unscored = (
         study["metrics"]["auc"],
-        [f["text"] for f in study["findings"] if f["topic"] in ("unscored", "untrained")],
+        [f["text"] for f in study["findings"] if f["topic"] in ("unlabelled", "unscored", "untrained")],
     )
     threshold = study["recipe"].get("sensitivity")
     decision = (

@@ -27,6 +27,7 @@ def render_study(result: Result) -> str:
         figures["distributions"] = embed(figure)
     return template("study.html").render(
         study=study,
+        has_details=any(finding.details for finding in result.findings),
         figures=figures,
         metric_names=METRICS,
         methods=prose.methods(study),

@@ -15,10 +15,9 @@ from voicepath.audio.signals import frames
 from voicepath.errors import AudioError
 from voicepath.evaluation.result import DISCLAIMER
 from voicepath.features import FeatureExtractor, Quality, feature_dictionary, glottal_flow, segment
-from voicepath.features.analysis import Analysis
+from voicepath.features.analysis import Analysis, pitch_settings
 from voicepath.features.dsp import cepstrum
 from voicepath.features.dsp.spectra import log_power
-from voicepath.features.engines.praat import PitchSettings
 from voicepath.files import PathLike
 from voicepath.preprocessing import Resample
 from voicepath.reporting.style import GREY, axes, colour, embed, legend, template
@@ -135,7 +134,7 @@ def _waveform(ax: Axes, analysis: Analysis, spans: pd.DataFrame) -> None:
 
 
 def _spectrogram(ax: Axes, analysis: Analysis) -> None:
-    pitch, rate = analysis.pitch(PitchSettings()), min(analysis.sample_rate, 10000)
+    pitch, rate = analysis.pitch(pitch_settings()), min(analysis.sample_rate, 10000)
     spectrogram = analysis.spectrogram(rate, 0.04, max(0.004, analysis.duration / 2000))
     extent = (spectrogram.times[0], spectrogram.times[-1], 0, rate / 2000)
     level = log_power(spectrogram.power).T
@@ -144,7 +143,7 @@ def _spectrogram(ax: Axes, analysis: Analysis) -> None:
     ax.set_title("Spectrogram (70 dB range) and pitch", loc="left", fontsize=10)
     right = ax.twinx()
     right.plot(pitch.times, pitch.f0, ".", color=colour(1), markersize=3)
-    right.set_ylim(0, 600)
+    right.set_ylim(0, analysis.settle(pitch_settings()).ceiling)
     right.set_ylabel("F0 (Hz)", color=colour(1))
 
 

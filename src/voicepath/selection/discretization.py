@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.special import xlogy
 
 from voicepath.audio.signals import blocks
+from voicepath.compiling import njit
 
 exact_kernel = njit(cache=True, nogil=True)  # no reordering of sums: ties between cut points must fall as in Weka
 

@@ -4,10 +4,10 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from scipy import fft
 
 from voicepath.audio.signals import blocks
+from voicepath.compiling import njit
 from voicepath.errors import AudioError
 
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}  # lets loops vectorise, and keeps NaN meaningful

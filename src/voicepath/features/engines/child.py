@@ -13,6 +13,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -106,9 +107,27 @@ def serve() -> None:
             module, name = function.split(":")
             answer: tuple[str | None, Any]
             try:
-                answer = None, getattr(importlib.import_module(module), name)(incoming, *arguments)
+                with _ending_if_unheard(answers):
+                    answer = None, getattr(importlib.import_module(module), name)(incoming, *arguments)
             except Exception as error:
                 answer = " ".join(str(error).split()) or type(error).__name__, None
             requests.read(8 * incoming.count)
             pickle.dump(answer, answers)
             answers.flush()
+
+
+@contextlib.contextmanager
+def _ending_if_unheard(answers: IO[bytes]) -> Iterator[None]:
+    """Have Linux end this process if the parent's end of the pipe closes. No thread can, while Praat holds the GIL."""
+    if sys.platform != "linux":
+        yield
+        return
+    import fcntl
+
+    flags = fcntl.fcntl(answers, fcntl.F_GETFL)
+    fcntl.fcntl(answers, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(answers, fcntl.F_SETFL, flags | os.O_ASYNC)
+    try:
+        yield
+    finally:
+        fcntl.fcntl(answers, fcntl.F_SETFL, flags)

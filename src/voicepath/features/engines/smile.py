@@ -1,6 +1,8 @@
 """The adapter for openSMILE, which is imported only in the child process and only when it is used."""
 
+import contextlib
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,15 +30,26 @@ def functionals(samples: np.ndarray, offset: float, sample_rate: int, feature_se
 def _smile(feature_set: str) -> Any:
     import opensmile
 
-    return opensmile.Smile(opensmile.FeatureSet[feature_set], opensmile.FeatureLevel.Functionals)
+    class Smile(opensmile.Smile):
+        default_config_root = "."  # openSMILE takes ASCII paths only, and its own may have accents
+
+    return Smile(opensmile.FeatureSet[feature_set], opensmile.FeatureLevel.Functionals)
+
+
+def _among_configurations() -> contextlib.chdir:
+    import opensmile
+
+    return contextlib.chdir(Path(opensmile.__file__).with_name("core") / opensmile.config.CONFIG_ROOT)
 
 
 def _names(_: child.Incoming, feature_set: str) -> tuple[str, ...]:
-    return tuple(_smile(feature_set).feature_names)
+    with _among_configurations():
+        return tuple(_smile(feature_set).feature_names)
 
 
 def _functionals(incoming: child.Incoming, offset: float, sample_rate: int, feature_set: str) -> np.ndarray:
     samples = (incoming.read_into(np.empty(incoming.count)) + offset).astype(np.float32)
     # openSMILE casts to 16 bits without clipping, so +1.0 would become -32768.
     samples /= max(1.0, samples.max(), -samples.min())
-    return _smile(feature_set)(np.minimum(samples, _LARGEST_SAMPLE, out=samples), sample_rate).ravel()
+    with _among_configurations():
+        return _smile(feature_set)(np.minimum(samples, _LARGEST_SAMPLE, out=samples), sample_rate).ravel()

@@ -1,12 +1,10 @@
-"""The command line: a thin layer over the Python interface. Heavy imports wait, so that --help is instant."""
+"""The commands."""
 
 import contextlib
-import io
 import itertools
-import os
+import json
 import shutil
 import sys
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,12 +12,26 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import voicepath as vp
+from voicepath.cli.options import (
+    INPUT_HELP,
+    Encoding,
+    Input,
+    Inputs,
+    Jobs,
+    Label,
+    Negative,
+    OnePerSpeaker,
+    OutputFile,
+    OutputFolder,
+    Positive,
+    RecipeName,
+    Scheduler,
+    Sheet,
+    SvdTask,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
-
-CACHE_FOLDER = ".voicepath-cache"
-_INPUT_HELP = "A manifest (CSV, TSV or xlsx), a folder (VOICED, SVD, or one subfolder per class) or audio files."
 
 app = typer.Typer(
     help="Measure voices, and test how well they reveal a disorder. New here? Run: voicepath demo\n\n"
@@ -29,29 +41,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Input = Annotated[Path, typer.Argument(metavar="INPUT", help=_INPUT_HELP)]
-Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help=_INPUT_HELP)]
-OutputFile = Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The file to write.")]
-OutputFolder = Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="The folder to write into.")]
-Jobs = Annotated[int, typer.Option(help="Worker processes; -1 for every core.")]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Measure on a Dask cluster that sees the same files.")
-]
-RecipeName = Annotated[
-    str, typer.Option(metavar="NAME|FILE", help="A built-in recipe (see: voicepath recipes) or a YAML file.")
-]
-Label = Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds the classes.")]
-Positive = Annotated[
-    str | None,
-    typer.Option(
-        metavar="LABEL", help="The positive class, unless the other is healthy, control, normal, benign or 0."
-    ),
-]
-OnePerSpeaker = Annotated[
-    bool, typer.Option("--one-file-per-speaker", help="Declare that each file is a different person.")
-]
-SvdTask = Annotated[str, typer.Option(metavar="TASK", help="For an SVD folder: phrase, a vowel such as a_n, or aiu.")]
 
 
 @app.command()
@@ -77,31 +66,34 @@ def extract(
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     svd_task: SvdTask = "a_n",
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Write a table of features, one row per recording.
 
-    What cannot be measured is left empty, and the reasons go to a .problems.csv beside the table. Run the same command
-    again to resume after an interruption.
+    What cannot be measured is left empty, and the reasons go to a .problems.csv beside the table. The settings and
+    versions go to a .settings.json. Run the same command again to resume after an interruption.
 
     Example: voicepath extract cohort.csv -o features.csv --features acoustic,cpp
     """
     from voicepath.audio.inputs import describe_rows
+    from voicepath.cli.provenance import describe_extraction
     from voicepath.features.base import SequenceFamily
-    from voicepath.files import write_csv
+    from voicepath.files import check_table_name, write_if_any, write_table, write_text
 
-    data = _load(inputs, svd_task, output)
+    check_table_name(output)
+    problems_file, settings_file = output.with_suffix(".problems.csv"), output.with_suffix(".settings.json")
+    data = _load(inputs, [output, problems_file, settings_file], svd_task, sheet, encoding)
     extractor = vp.features.FeatureExtractor([name.strip().lower() for name in features.split(",")])
     if any(isinstance(family, SequenceFamily) for family in extractor.families()):
         raise ValueError("Frames do not fit in a table. In Python, use Frames(...).track(path).")
     with _measuring(output.parent, jobs, scheduler):
         table, problems = extractor.extract(data)
     rows = describe_rows(data)
-    write_csv(rows.join(table), output)
-    problems_file = output.with_suffix(".problems.csv")
-    problems_file.unlink(missing_ok=True)
-    if (problems != "").any():
-        write_csv(rows.join(problems)[problems != ""], problems_file)
-        _name_problems(rows["path"], problems, table.isna().all(axis=1), problems_file)
+    write_table(rows.join(table), output)
+    write_if_any(rows.join(problems)[problems != ""], problems_file)
+    write_text(json.dumps(describe_extraction(extractor, data), indent=1), settings_file)
+    _name_problems(rows["path"], problems, table.isna().all(axis=1), problems_file)
     print(f"Wrote {table.shape[1]} features of {len(table)} recordings to {output}")
     if table.isna().to_numpy().all():
         raise ValueError("No recording could be measured.")
@@ -114,6 +106,7 @@ def evaluate(
     recipe: RecipeName = "default",
     label: Label = "label",
     positive: Positive = None,
+    negative: Negative = None,
     test: Annotated[Path | None, typer.Option(metavar="INPUT", help="An external test set, in place of folds.")] = None,
     cv: Annotated[
         str | None,
@@ -127,25 +120,35 @@ def evaluate(
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     svd_task: SvdTask = "a_n",
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Cross-validate a model by speaker, audit the study, and write report.html, metrics.json and predictions.csv.
 
     Example: voicepath evaluate cohort.csv -o study --jobs 2
     """
+    from voicepath.cli.guards import protect
+    from voicepath.evaluation.result import STUDY_FILES
+
+    outputs = [output / name for name in STUDY_FILES]
+    protect(outputs, [Path(recipe)])
     model = vp.make_model(recipe)
-    data = _load([input], svd_task, output, one_file_per_speaker)
+    data = _load([input], outputs, svd_task, sheet, encoding, one_file_per_speaker)
+    test_data = None if test is None else _load([test], outputs, svd_task, sheet, encoding, one_file_per_speaker)
     label = _column(data, label)
     if match:
-        data = vp.datasets.match_cohort(data, label=label, positive=positive)
+        matched = vp.datasets.match_cohort(data, label=label, positive=positive, negative=negative)
+        data = data[data.index.isin(matched.index) | data[label].isna()]  # the report counts the unlabelled rows
     with _measuring(output, jobs, scheduler):
         result = vp.evaluate(
             model,
             data,
             label=label,
             positive=positive,
+            negative=negative,
             cv=cv,
             repeats=repeats,
-            test=None if test is None else _load([test], svd_task, output, one_file_per_speaker),
+            test=test_data,
             paired=paired or None,
             confounds=[_column(data, name) for name in confound or []],
         )
@@ -159,18 +162,25 @@ def train(
     recipe: RecipeName = "default",
     label: Label = "label",
     positive: Positive = None,
+    negative: Negative = None,
     one_file_per_speaker: OnePerSpeaker = False,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     svd_task: SvdTask = "a_n",
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Fit a model on all the data, and save it. Use evaluate to learn how good it is.
 
     Example: voicepath train cohort.csv -o model.skops
     """
-    model, data = vp.make_model(recipe), _load([input], svd_task, output, one_file_per_speaker)
+    from voicepath.cli.guards import protect
+
+    protect([output], [Path(recipe)])
+    model = vp.make_model(recipe)
+    data = _load([input], [output], svd_task, sheet, encoding, one_file_per_speaker)
     with _measuring(output.parent, jobs, scheduler):
-        fitted = vp.train(model, data, label=_column(data, label), positive=positive)
+        fitted = vp.train(model, data, label=_column(data, label), positive=positive, negative=negative)
     vp.save_model(fitted, output)
     kind = "synthetic recordings" if fitted.training_["synthetic"] else "recordings"
     print(f"Wrote {output}: {kind} {fitted.training_['recordings']}, at {fitted.sample_rate_} Hz")
@@ -184,20 +194,25 @@ def predict(
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     svd_task: SvdTask = "a_n",
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Score recordings with a saved model. One that cannot be scored keeps its row, with the reason.
 
     Example: voicepath predict model.skops new_patient.wav -o predictions.csv
     """
+    from voicepath.cli.guards import protect
     from voicepath.evaluation.result import DISCLAIMER
-    from voicepath.files import write_csv
+    from voicepath.files import check_table_name, write_table
     from voicepath.models.scoring import prediction_table, score
 
-    _protect([model], output)
-    fitted, data = vp.load_model(model), _load(inputs, svd_task, output)
+    check_table_name(output)
+    protect([output], [model])
+    fitted = vp.load_model(model)
+    data = _load(inputs, [output], svd_task, sheet, encoding)
     with _measuring(output.parent, jobs, scheduler):
         table = prediction_table(data, score(fitted, data, fitted.classes_), fitted.classes_)
-    write_csv(table, output)
+    write_table(table, output)
     _name_problems(table["path"], table["problem"], table[f"p_{fitted.classes_[0]}"].isna(), output)
     if getattr(fitted, "training_", {}).get("synthetic"):
         print("This model was trained on synthetic voices, so its scores mean nothing for real ones.")
@@ -206,25 +221,34 @@ def predict(
 
 @app.command()
 def segment(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_INPUT_HELP)],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=INPUT_HELP)],
     output: OutputFile,
     textgrid: Annotated[
         bool, typer.Option("--textgrid", help="Read the spans from the TextGrid beside each file.")
     ] = False,
     tier: Annotated[str | None, typer.Option(help="The TextGrid's tier, if it has several.")] = None,
     min_pause: Annotated[float, typer.Option(help="The seconds of pause that end a span of speech.")] = 0.5,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Propose a manifest of the vowels and the speech in long recordings. Check and edit it before using it.
 
     Example: voicepath segment visit.wav -o segments.csv
     """
-    from voicepath.files import write_csv
+    from voicepath.audio.inputs import as_recordings
+    from voicepath.cli.guards import protect
+    from voicepath.features.textgrids import textgrid_beside
+    from voicepath.files import check_table_name, write_table
 
-    spans = vp.segment(_load(files, "a_n", output), min_pause=min_pause, textgrid=textgrid or bool(tier), tier=tier)
+    check_table_name(output)
+    data = _load(files, [output], "a_n", sheet, encoding)
+    protect([output], map(textgrid_beside, as_recordings(data)))
+    spans = vp.segment(data, min_pause=min_pause, textgrid=textgrid or bool(tier), tier=tier)
     if output.exists():  # it may hold hours of corrections
-        kept = next(name for n in itertools.count(1) if not (name := output.with_suffix(f".{n}.csv")).exists())
+        names = (output.with_suffix(f".{number}{output.suffix}") for number in itertools.count(1))
+        kept = next(name for name in names if not name.exists())
         print(f"Kept the earlier {output} as {shutil.copy(output, kept)}")
-    write_csv(spans.assign(path=[str(Path(path).absolute()) for path in spans["path"]]), output)
+    write_table(spans.assign(path=[str(Path(path).absolute()) for path in spans["path"]]), output)
     print(f"Wrote {spans['task'].count()} spans to {output}")
 
 
@@ -238,9 +262,11 @@ def inspect(
 
     Example: voicepath inspect before.wav after.wav -o voice.html
     """
+    from voicepath.audio.inputs import as_manifest
+    from voicepath.cli.guards import files_read, protect
     from voicepath.files import write_text
 
-    _protect([file, later_file or file], output)
+    protect([output], files_read([], as_manifest([file, later_file or file])))
     write_text(vp.reporting.render_voice(file, later_file), output)
     print(f"Wrote {output}")
 
@@ -274,46 +300,30 @@ def recipes() -> None:
         print(f"{name:14} {vp.load_recipe(name).description}")
 
 
-def main() -> None:
-    """Run a command, with warnings and errors on one line each. VOICEPATH_DEBUG=1 shows the traceback."""
-    warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the console cannot show must not stop the run
-    try:
-        app(prog_name="voicepath")
-    except Exception as error:
-        if os.environ.get("VOICEPATH_DEBUG"):
-            raise
-        expected = isinstance(error, ValueError | OSError | ImportError)
-        text = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-        sys.exit(f"Error: {'' if expected else f'{type(error).__name__}: '}{' '.join(text.split())}")
-
-
-def _load(inputs: list[Path], svd_task: str, output: Path, one_file_per_speaker: bool = False) -> "pd.DataFrame":
+def _load(
+    inputs: list[Path],
+    outputs: list[Path],
+    svd_task: str,
+    sheet: str | None,
+    encoding: str | None,
+    one_file_per_speaker: bool = False,
+) -> "pd.DataFrame":
+    """The manifest of the inputs, once it is certain that none of the outputs would replace a file that is read."""
     from voicepath.audio.inputs import describe_rows
+    from voicepath.cli.guards import files_read, protect
     from voicepath.datasets.folders import load_inputs
 
-    _protect(inputs, output)
-    data = load_inputs(inputs, svd_task=svd_task)
+    protect(outputs, inputs)
+    data = load_inputs(inputs, svd_task=svd_task, sheet=sheet, encoding=encoding)
+    protect(outputs, files_read(inputs, data))
     if one_file_per_speaker and "speaker" in data:
         raise ValueError("This manifest has a speaker column, so --one-file-per-speaker would hide who is who.")
     return data.assign(speaker=describe_rows(data)["path"]) if one_file_per_speaker else data
 
 
-def _protect(inputs: list[Path], output: Path) -> None:
-    from voicepath.audio.decoding import AUDIO_SUFFIXES
-
-    if output.exists() and not (output.is_file() or output.is_dir()):
-        raise ValueError(f"{output}: -o needs an ordinary file or folder.")
-    if output.suffix.lower() in AUDIO_SUFFIXES or (
-        output.is_file() and any(p.is_file() and output.samefile(p) for p in inputs)
-    ):
-        raise ValueError(f"{output}: this would overwrite an input or a recording. Give -o another name.")
-
-
 def _column(data: "pd.DataFrame", name: str) -> str:
     """A column by the header that the user knows, which reading may have put in lower case or renamed."""
-    from voicepath.datasets.manifest import standard_name
+    from voicepath.datasets.headers import standard_name
 
     matches = [column for column in data if column.casefold() in (name.casefold(), standard_name(name))]
     return matches[0] if matches and name not in data else name
@@ -322,6 +332,7 @@ def _column(data: "pd.DataFrame", name: str) -> str:
 @contextlib.contextmanager
 def _measuring(folder: Path, jobs: int, scheduler: str | None) -> Iterator[None]:
     """Measure with these workers, and keep the cache beside the output so that a rerun resumes."""
+    from voicepath.features.cache import CACHE_FOLDER
     from voicepath.features.scope import scope
 
     if jobs == 0:

@@ -1,0 +1,157 @@
+"""FFmpeg, which reads what phones, browsers and dictation machines write."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO, NamedTuple
+
+import av
+import numpy as np
+
+from voicepath.audio.formats.containers import cut_short, id3_bytes, misstates_length
+from voicepath.audio.formats.source import Header, Source, to_float
+from voicepath.errors import AudioError
+
+# Naming the containers keeps a playlist from making FFmpeg open other files or addresses.
+_CONTAINERS = (
+    "aac,ac3,act,aiff,amr,ape,asf,au,avi,caf,dsf,dss,dts,eac3,flac,flv,g722,gsm,ilbc,loas,matroska,mmf,mov,mp3,mpc,"
+    "mpc8,mpeg,mpegts,mxf,nistsphere,ogg,oma,qcp,rm,shn,sox,tak,tta,voc,w64,wav,wv,xwma"
+)
+_COUNT_THEIR_SAMPLES = ("ape", "flac", "tak", "tta", "wv")
+_LARGEST_KEPT_BYTES = 2**29  # a longer file is decoded again for each span
+_AMR_FRAME_S, _AMR_SPEECH_MODES = 0.02, {"amr_nb": 8, "amr_wb": 9}
+_FRAME_SAMPLES = {"mp2": 1152, "ac3": 1536}
+_MP3_SYNC = 0xFF
+_MP3_KILOBITS = {  # by whether it is MPEG-1
+    True: (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0),
+    False: (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0),
+}
+
+
+class Frame(NamedTuple):
+    """Decoded samples in shape (samples, channels), and their rate."""
+
+    samples: np.ndarray
+    sample_rate: int
+
+
+def read_header(file: BinaryIO) -> Header:
+    """The rate and the codec of a file's sound."""
+    with _opened(file) as stream:
+        codec = stream.codec_context.codec
+        return Header(stream.sample_rate, "" if codec.lossless else codec.canonical_name)
+
+
+def open_source(reopen: Callable[[], BinaryIO]) -> Source:
+    """A source for a file's sound. It is decoded to its end now, since no header gives a length that can be trusted."""
+    kept: list[np.ndarray] = []
+    n_samples, n_bytes, shapes = 0, 0, set()
+    for samples, sample_rate in _decode(reopen):
+        shapes.add((sample_rate, samples.shape[1]))
+        n_samples += len(samples)
+        n_bytes += samples.nbytes
+        kept.append(samples)
+        if n_bytes > _LARGEST_KEPT_BYTES:
+            kept.clear()
+    if not shapes:
+        raise AudioError("holds no samples")
+    if len(shapes) > 1:
+        raise AudioError("its sample rate or number of channels changes part of the way through")
+
+    def read(first: int, stop: int) -> Iterator[np.ndarray]:
+        position = 0
+        for samples in kept if n_bytes <= _LARGEST_KEPT_BYTES else (frame.samples for frame in _decode(reopen)):
+            if position + len(samples) > first:
+                yield to_float(samples[max(first - position, 0) : stop - position])
+            position += len(samples)
+            if position >= stop:
+                return
+
+    sample_rate, n_channels = shapes.pop()
+    return Source(sample_rate, n_samples, n_channels, read)
+
+
+@contextmanager
+def _opened(file: BinaryIO) -> Iterator[Any]:
+    options = {"format_whitelist": _CONTAINERS} | ({"ignore_length": "1"} if misstates_length(file) else {})
+    file.seek(0)
+    try:
+        media = av.open(file, "r", container_options=options, metadata_errors="replace")
+    except (av.FFmpegError, OSError) as error:
+        raise AudioError("not audio in a known format, or its header is damaged") from error
+    with media:
+        streams = [stream for stream in media.streams.audio if stream.codec_context is not None]
+        if not streams:
+            raise AudioError("its codec cannot be decoded" if media.streams.audio else "has no sound track")
+        yield streams[0]
+
+
+def _decode(reopen: Callable[[], BinaryIO]) -> Iterator[Frame]:
+    """The frames of a file's sound. A broken packet is a cut if no whole one follows it, and damage otherwise."""
+    n_samples, broken = 0, False
+    with reopen() as file, _opened(file) as stream:
+        stated = _stated_samples(stream)
+        for packet in _packets(stream):
+            frames = _frames(stream, packet)
+            if frames is None:
+                broken = True
+                continue
+            if frames and packet.size:
+                if broken and n_samples:
+                    raise AudioError(f"damaged: it cannot be decoded at {n_samples / stream.sample_rate:.2f} s")
+                broken = False
+            n_samples += sum(len(frame.samples) for frame in frames)
+            yield from frames
+    if n_samples < stated:
+        raise cut_short(n_samples / stated)
+    if broken and not stated:
+        raise cut_short() if n_samples else AudioError("damaged: none of its audio can be decoded")
+
+
+def _packets(stream: Any) -> Iterator[Any]:
+    try:
+        yield from stream.container.demux(stream)
+    except av.FFmpegError as error:
+        raise AudioError("truncated or damaged: the file is cut short, or cannot be read to its end") from error
+
+
+def _frames(stream: Any, packet: Any) -> list[Frame] | None:
+    """The frames in a packet, or None if it is broken. An empty packet flushes the decoder."""
+    codec, content = stream.codec_context.codec.canonical_name, bytes(packet)
+    if content and codec in _AMR_SPEECH_MODES and content[0] >> 3 & 15 >= _AMR_SPEECH_MODES[codec]:
+        pause = np.zeros((round(_AMR_FRAME_S * stream.sample_rate), 1), np.float32)  # the phone stored no sound for it
+        return [Frame(pause, stream.sample_rate)]
+    if content and codec == "mp3" and content[0] != _MP3_SYNC:  # a tag or padding, perhaps with a frame after it
+        content = content[id3_bytes(content) :].lstrip(b"\0")
+        if not content or content[0] != _MP3_SYNC:
+            return []
+        packet = av.Packet(content)
+    if 0 < len(content) < _frame_bytes(stream, content):
+        return None
+    try:
+        return [Frame(_samples(frame), frame.sample_rate) for frame in stream.decode(packet)]
+    except av.FFmpegError:
+        return None
+
+
+def _samples(frame: Any) -> np.ndarray:
+    samples = frame.to_ndarray()
+    return samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)
+
+
+def _frame_bytes(stream: Any, frame: bytes) -> int:
+    """The least that a whole frame holds, for the codecs whose decoders take half a frame without complaint."""
+    context = stream.codec_context
+    if context.codec.canonical_name in _FRAME_SAMPLES:
+        return _FRAME_SAMPLES[context.codec.canonical_name] * (context.bit_rate or 0) // 8 // stream.sample_rate - 2
+    if context.codec.canonical_name != "mp3" or len(frame) < 4:
+        return 0
+    is_mpeg_1 = bool(frame[1] & 8)
+    bit_rate = 1000 * _MP3_KILOBITS[is_mpeg_1][frame[2] >> 4]
+    return (1152 if is_mpeg_1 else 576) * bit_rate // 8 // stream.sample_rate
+
+
+def _stated_samples(stream: Any) -> int:
+    """The number of samples that the header promises; 0 where FFmpeg's length is only a guess."""
+    if stream.container.format.name not in _COUNT_THEIR_SAMPLES or not stream.duration:
+        return 0
+    return int(stream.duration * stream.time_base * stream.sample_rate)

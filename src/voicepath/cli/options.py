@@ -1,0 +1,37 @@
+"""The arguments and options that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+INPUT_HELP = "A manifest (CSV, TSV or xlsx), a folder (VOICED, SVD, or one subfolder per class) or audio files."
+
+Input = Annotated[Path, typer.Argument(metavar="INPUT", help=INPUT_HELP)]
+Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help=INPUT_HELP)]
+OutputFile = Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The file to write.")]
+OutputFolder = Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="The folder to write into.")]
+Jobs = Annotated[int, typer.Option(help="Worker processes; -1 for every core.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Measure on a Dask cluster that sees the same files.")
+]
+RecipeName = Annotated[
+    str, typer.Option(metavar="NAME|FILE", help="A built-in recipe (see: voicepath recipes) or a YAML file.")
+]
+Label = Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds the classes.")]
+Positive = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="LABEL", help="A class of patients. Not needed if the controls have a usual name, such as HC."
+    ),
+]
+Negative = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LABEL", help="A class of controls, in place of --positive. Can be repeated."),
+]
+OnePerSpeaker = Annotated[
+    bool, typer.Option("--one-file-per-speaker", help="Declare that each file is a different person.")
+]
+SvdTask = Annotated[str, typer.Option(metavar="TASK", help="For an SVD folder: phrase, a vowel such as a_n, or aiu.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook, if several hold a manifest.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The encoding of a CSV manifest, such as cp1250.")]

@@ -1,0 +1,45 @@
+"""Which rows belong to one visit, and so to one decision."""
+
+import re
+
+import pandas as pd
+
+_DATE_HEADER = re.compile(r"\b(date|dates|dated|day|timestamp|datetime|fecha|dor)\b|datum\b")
+_NOT_OF_THE_VISIT = re.compile(r"birth|born|geburt|nacimiento|\bper\b|rat(ed|ing)|export|upload|modif")
+_TIME_OF_DAY = r"[T_\s,]+\d{1,2}[:.-]\d{2}(?![./-]\d{4}).*$"
+
+
+def with_visits(manifest: pd.DataFrame, label: str = "label") -> pd.DataFrame:
+    """A manifest of tasks, with a `visit` for each row that lacks one and that its label or date sets apart.
+
+    Tasks are fused by speaker and visit. Without this, a person's recordings from before and after treatment would
+    make one decision.
+    """
+    if "task" not in manifest or "speaker" not in manifest:
+        return manifest
+    marks = [manifest[name].astype(object).fillna("").astype(str) for name in _date_columns(manifest)]
+    marks = [dates.str.replace(_TIME_OF_DAY, "", regex=True) for dates in marks]
+    if label in manifest:
+        marks.append(manifest[label].astype(object).fillna("").astype(str))
+    given = manifest["visit"].astype(object) if "visit" in manifest else pd.Series(None, manifest.index, object)
+    lacking = given.isna().to_numpy()
+    if not marks or not lacking.any():
+        return manifest
+    speakers = manifest["speaker"].astype(str).to_numpy()[lacking]
+    occasions = pd.Series(list(map(repr, zip(*marks, strict=True))))[lacking]
+    numbers = occasions.groupby(speakers, dropna=False).transform(lambda own: pd.factorize(own)[0] + 1)
+    if numbers.max() == 1:
+        return manifest
+    visits = given.to_numpy(copy=True)
+    visits[lacking] = [f"unnamed {number}" for number in numbers]
+    return manifest.assign(visit=visits)
+
+
+def _date_columns(manifest: pd.DataFrame) -> list[str]:
+    found = []
+    for name in manifest:
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", str(name)).casefold()
+        is_date = _DATE_HEADER.search(words) or pd.api.types.is_datetime64_any_dtype(manifest[name])
+        if is_date and not _NOT_OF_THE_VISIT.search(words):
+            found.append(name)
+    return found
