@@ -25,6 +25,7 @@ _SEXES = {
 }
 _SIDES = {"left": "0", "l": "0", "right": "1", "r": "1"}
 _NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
+_GROUPED = re.compile(r"[+-]?\d{1,3}(?P<separator>[ ',.])\d{3}(?:(?P=separator)\d{3})*(?:(?P<decimal_mark>[.,])\d+)?")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 
 
@@ -81,6 +82,8 @@ class _Column:
                 self._refuse(unclear, "is not clear. Write female, male or other")
             return cells.str.casefold().map(_SEXES)
         present = cells[~self._is_missing(cells)]
+        if name == "label":  # "healthy." beside "healthy"
+            present = present.where(~present.str.rstrip(".").isin(present), present.str.rstrip("."))
         return (_one_spelling(present) if name in _TEXT_COLUMNS else self._numbers(present)).reindex(cells.index)
 
     def _decoded(self) -> pd.Series:
@@ -106,9 +109,10 @@ class _Column:
             )
         if name in ("start", "end", "span_length"):
             cells = cells.map(lambda cell: _from_clock(cell, factor))
+        as_written, cells = cells, cells.map(_plain_digits).astype(str)
         numeric = cells.str.fullmatch(_NUMBER)
         if limit is None and (not numeric.all() or cells.str.match(r"0\d").any()):
-            return cells
+            return as_written
         if not numeric.all():
             self._refuse(~numeric, "is not a number")
         self._check_separators(cells)
@@ -137,6 +141,15 @@ class _Column:
         raise ManifestError(
             f"{self.table.origin}, row {row}, column {self.header.text!r}: {self.cells[row]!r} {cause}."
         )
+
+
+def _plain_digits(cell: str) -> str:
+    """ASCII digits, without the thousands separators that can be nothing else, as in 1,200.5 or 1 200."""
+    text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+    grouped = _GROUPED.fullmatch(text)
+    if grouped and grouped["decimal_mark"] != grouped["separator"] and (grouped["decimal_mark"] or grouped["separator"] in " '"):
+        return text.replace(grouped["separator"], "")
+    return text
 
 
 def _from_clock(cell: str, factor: float) -> str:

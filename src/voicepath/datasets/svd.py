@@ -11,6 +11,7 @@ import pandas as pd
 from voicepath.audio import Recording
 from voicepath.audio.archives import list_files, list_members
 from voicepath.datasets.corpora import describe
+from voicepath.datasets.manifest import whole_numbers_alike
 from voicepath.datasets.tables import read_table
 from voicepath.errors import ManifestError, VoicepathWarning, check_choice
 from voicepath.files import PathLike
@@ -60,24 +61,51 @@ def _unzipped(files: list[Path]) -> list[Path]:
 def _visits(tables: list[Path], folder: PathLike) -> pd.DataFrame:
     if not tables:
         raise ManifestError(f"{folder}: found no {' or '.join(SVD_TABLES)}, which says who each visit is. Give table=.")
-    rows = pd.concat([read_table(path, lambda row: "AufnahmeID" in row, "'AufnahmeID'").cells for path in tables])
-    if missing := [name for name in _COLUMNS if name not in rows]:
-        raise ManifestError(f"{tables[0]}: lacks the column {missing[0]!r}.")
+    rows = pd.concat(map(_read_visits, tables))
     # A visit with several diagnoses is listed in several archives.
     diagnoses = rows.groupby("AufnahmeID")["Pathologien"].agg(
         lambda cells: ", ".join(dict.fromkeys(name for cell in cells for name in cell.split(", ") if name)) or None
     )
     rows = rows.drop_duplicates("AufnahmeID").sort_values("AufnahmeID", key=lambda ids: ids.astype(int))
-    recorded, born = (pd.to_datetime(rows[name], format="ISO8601") for name in ("AufnahmeDatum", "Geburtsdatum"))
     columns = {
         "speaker": rows["SprecherID"],
-        "age": ((recorded - born).dt.days / 365.25).round(1),
+        "age": ((rows["AufnahmeDatum"] - rows["Geburtsdatum"]).dt.days / 365.25).round(1),
         "sex": rows["Geschlecht"].map({"w": "female", "m": "male"}),
         "diagnosis": rows["AufnahmeID"].map(diagnoses),
         "visit": rows["AufnahmeID"],
         "healthy": rows["AufnahmeTyp"] == "n",
     }
     return pd.DataFrame({name: values.to_numpy() for name, values in columns.items()})
+
+
+def _read_visits(path: Path) -> pd.DataFrame:
+    """One of the database's tables, which a spreadsheet may have saved again."""
+    names = {name.casefold(): name for name in _COLUMNS}
+
+    def name_of(header: str) -> str:
+        return names.get(re.sub(r"[\W_]", "", header.casefold()), header)
+
+    rows = read_table(path, lambda row: "AufnahmeID" in map(name_of, row), "'AufnahmeID'").cells.rename(columns=name_of)
+    if missing := [name for name in _COLUMNS if name not in rows]:
+        raise ManifestError(f"{path}: lacks the column {missing[0]!r}.")
+    for name in ("AufnahmeID", "SprecherID"):
+        rows[name] = whole_numbers_alike(rows[name])
+    for name in ("AufnahmeTyp", "Geschlecht"):
+        rows[name] = rows[name].str.casefold().str.rstrip(".")
+    valid = {"AufnahmeID": rows["AufnahmeID"].str.isdecimal(), "AufnahmeTyp": rows["AufnahmeTyp"].isin(("n", "p"))}
+    dates = {}
+    for name in ("AufnahmeDatum", "Geburtsdatum"):
+        iso = rows[name].str.replace(r"^(\d\d)\.(\d\d)\.(\d{4})$", r"\3-\2-\1", regex=True)
+        dates[name] = pd.to_datetime(iso.where(iso.str.match(r"\d{4}\D")), format="ISO8601", errors="coerce")
+        valid[name] = dates[name].notna() | (rows[name] == "")
+    for name, is_valid in valid.items():
+        if not is_valid.all():
+            row = is_valid.idxmin()
+            raise ManifestError(
+                f"{path}, row {row}, column {name!r}: {rows[name][row]!r} is not as the database writes it: "
+                "whole numbers, n or p, and dates such as 1997-11-20."
+            )
+    return rows.assign(**dates)
 
 
 def _labels(visits: pd.DataFrame, labels: str) -> list[str | None]:

@@ -153,7 +153,7 @@ def _cells(origin: str, rows: Iterable[list[str]], header_row: int, ragged: bool
             raise ManifestError(f"{origin}, row {number}: names a recording above the header. Move it below.")
         if number == header_row:
             header = cells
-        if number <= header_row or not any(cells) or cells == header:
+        if number <= header_row or "".join(cells) in ("", "```") or cells == header:
             continue
         if any(cells[len(header) :]) and not ragged:
             raise ManifestError(

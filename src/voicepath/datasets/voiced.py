@@ -1,6 +1,7 @@
 """The VOICED corpus, in its published layout."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import pandas as pd
@@ -33,7 +34,8 @@ def load_voiced(folder: PathLike) -> pd.DataFrame:
 
 
 def _row(info: Path, fields: dict[str, str], diagnoses: dict[str, str]) -> dict[str, str | None]:
-    lines = (line.partition("\t") for line in info.read_text(encoding="latin-1").splitlines())
+    text = unicodedata.normalize("NFC", info.read_text(encoding="utf-8-sig", errors="replace"))
+    lines = (line.partition("\t") for line in text.splitlines())
     answers = {" ".join(key.split()).rstrip(":"): value.strip().lower() for key, _, value in lines}
     stated, _, subtype = answers.get("Diagnosis", "").partition("(")
     if stated.strip() not in diagnoses:

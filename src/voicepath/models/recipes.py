@@ -85,7 +85,7 @@ def load_recipe(recipe: Recipe | PathLike) -> Recipe:
         settings = yaml.load(content, _Loader)
         if not isinstance(settings, dict):
             raise ValueError("A recipe is a list of 'key: value' lines, such as 'features: [acoustic, cpp]'.")
-        return Recipe(name=path.stem).replace(**{str(key): value for key, value in settings.items()})
+        return Recipe(name=path.stem).replace(**{str(key): _unquoted(key, value) for key, value in settings.items()})
     except (yaml.YAMLError, ValueError) as error:
         raise ValueError(f"{recipe}: {' '.join(str(error).split()).replace(_YAML_PLACE, 'at ')}") from error
 
@@ -101,6 +101,18 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), "-+0123456789")
+
+
+def _unquoted(key: Any, value: Any) -> Any:
+    """A setting in which each number that was put in quotes is a number. Names and labels stay text."""
+    if key in ("name", "description", "positive", "covariates", "model"):
+        return value
+    if isinstance(value, dict):
+        return {name: _unquoted(name, item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_unquoted(key, item) for item in value]
+    is_number = isinstance(value, str) and re.fullmatch(r"-?\d+\.?\d*([eE][-+]?\d+)?", value)
+    return yaml.load(value, _Loader) if is_number else value
 
 
 def _plain(value: Any) -> Any:
