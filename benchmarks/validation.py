@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measuring import Stopwatch
 from tests.references import glottis, praat, visits
 from tests.references.corpora import NAMES, centred, corpus
-from voicepath.features import ComParE, Glottal, Noise, clear_cache, variational_modes
+from voicepath import Recording
+from voicepath.features import Acoustic, ComParE, Glottal, Noise, clear_cache, pitch_range, variational_modes
 from voicepath.preprocessing import find_endpoints, resample, wiener
 
 
@@ -90,8 +91,27 @@ def segmentation():
         print(f"Spans right, of 600, with white noise of SD {noise}: {visits.share_found(100, noise, seed=1):.1%}")
 
 
+def pitch():
+    random = np.random.default_rng(2027)
+    for name in NAMES:
+        paths = list(corpus(name)["path"])
+        print(
+            f"{name}: another range than 75-600 Hz on {sum(pitch_range(p) != (75, 600) for p in paths)} of {len(paths)}"
+        )
+    paths = random.choice(corpus("a_n")["path"], 200, replace=False)
+    own = Acoustic().extract(paths).table
+    steady = own["acoustic_f0_sd_hz"] < 0.05 * own["acoustic_f0_mean_hz"]
+    for low, high in ((50, 75), (600, 1000)):
+        targets = random.uniform(low, high, len(paths))
+        speeds = targets / own["acoustic_f0_mean_hz"]
+        usable = np.flatnonzero(steady & speeds.between(0.3, 5))
+        moved = [Recording(centred(paths[row])[0], round(50000 * speeds[row])) for row in usable]
+        right = np.isclose(Acoustic().extract(moved).table["acoustic_f0_mean_hz"], targets[usable], rtol=0.03)
+        print(f"Real vowels played at {low}-{high} Hz: mean F0 within 3% on {right.sum()} of {len(right)}")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (preprocessing, glottal, gne, vmd, segmentation)}
+    parts = {part.__name__: part for part in (preprocessing, pitch, glottal, gne, vmd, segmentation)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

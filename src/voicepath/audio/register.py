@@ -17,7 +17,8 @@ USUAL_RANGE_HZ = (75.0, 600.0)
 _LOWEST_HZ, _HIGHEST_HZ = 42, 1150
 _RINGING_HZ = 200  # a formant has died away after a period this long, and a voice has not
 _RUMBLE_HZ, _FLATTENED_BAND_HZ = 35, 2500
-_FRAME, _STEP, _FFT_SIZE, _MOST_FRAMES = 640, 200, 1024, 120
+_FRAME, _STEP, _FFT_SIZE = 640, 200, 1024
+_MOST_FRAMES = (16, 120)  # a glance settles most voices
 _LAG_RATE_HZ = 2 * RATE_HZ  # a correlation is interpolated to this rate
 _LAGS = np.arange(_LAG_RATE_HZ // _HIGHEST_HZ, _LAG_RATE_HZ // _LOWEST_HZ + 2)
 _WINDOW = np.hanning(_FRAME).astype(np.float32)
@@ -56,20 +57,25 @@ class _Peaks(NamedTuple):
 
 def find_register(samples: np.ndarray) -> Register:
     """The register of a voice, from samples at 8 kHz."""
-    power = _loud_spectra(samples)
-    plain = _correlation_peaks(power)
-    # The square root flattens the formants, so that one strong harmonic does not pass for the pitch.
-    flattened = _correlation_peaks(np.sqrt(power) * (_FREQUENCIES_HZ < _FLATTENED_BAND_HZ))
-    n_periodic = np.sum(plain.best() > _PERIODIC)
+    loud = _loud_frames(samples)
+    for most in _MOST_FRAMES:
+        power = _spectra(loud[:: len(loud) // most + 1])
+        plain = _correlation_peaks(power)
+        # The square root flattens the formants, so that one strong harmonic does not pass for the pitch.
+        flattened = _correlation_peaks(np.sqrt(power) * (_FREQUENCIES_HZ < _FLATTENED_BAND_HZ))
+        low, high = _is_low(plain, flattened), _is_high(plain, flattened)
+        if not (low | high).any():
+            break
 
+    fewest = np.clip(len(power), 1, _FEWEST_FRAMES)
+    n_periodic = np.sum(plain.best() > _PERIODIC)
     floor, ceiling = USUAL_RANGE_HZ
-    low, high = _is_low(plain, flattened), _is_high(plain, flattened)
-    if low.sum() >= max(0.5 * n_periodic, 0.15 * len(power), _FEWEST_FRAMES):
+    if low.sum() >= max(0.5 * n_periodic, 0.15 * len(power), fewest):
         return Register("low", plain.median_pitch(low, 0, floor))
-    if high.sum() >= max(n_periodic / 3, _FEWEST_FRAMES):
+    if high.sum() >= max(n_periodic / 3, fewest):
         return Register("high", plain.median_pitch(high, ceiling, np.inf))
     usual = plain.best(floor, ceiling) > _PERIODIC
-    return Register("usual", flattened.median_pitch(usual, floor, ceiling) if usual.sum() >= _FEWEST_FRAMES else np.nan)
+    return Register("usual", flattened.median_pitch(usual, floor, ceiling) if usual.sum() >= fewest else np.nan)
 
 
 def _is_low(plain: _Peaks, flattened: _Peaks) -> np.ndarray:
@@ -91,16 +97,16 @@ def _is_high(plain: _Peaks, flattened: _Peaks) -> np.ndarray:
     return (strength > 0.7) & lasting & as_regular & no_lower_harmonics
 
 
-def _loud_spectra(samples: np.ndarray) -> np.ndarray:
-    """The power spectra of some of the frames that are within 20 dB of the loud ones."""
-    framed = frames(samples, _FRAME, max(_STEP, len(samples) // (20 * _MOST_FRAMES))).astype(np.float32)
-    if len(framed) == 0:
-        return np.empty((0, len(_FREQUENCIES_HZ)))
+def _loud_frames(samples: np.ndarray) -> np.ndarray:
+    """The frames within 20 dB of the loud ones. A long recording is sampled more thinly."""
+    framed = frames(samples.astype(np.float32), _FRAME, max(_STEP, len(samples) // 2400))
     energy = framed.var(axis=1)
-    loud = np.flatnonzero(energy > np.sort(energy)[len(energy) * 19 // 20] / 100)
-    framed = framed[loud[:: len(loud) // _MOST_FRAMES + 1]]
-    framed -= framed.mean(axis=1, keepdims=True)
-    return np.abs(fft.rfft(framed * _WINDOW, _FFT_SIZE)) ** 2 * (_FREQUENCIES_HZ > _RUMBLE_HZ)
+    return framed[energy > np.sort(energy)[len(energy) * 19 // 20] / 100] if len(framed) else framed
+
+
+def _spectra(framed: np.ndarray) -> np.ndarray:
+    centred = framed - framed.mean(axis=1, keepdims=True)
+    return np.abs(fft.rfft(centred * _WINDOW, _FFT_SIZE)) ** 2 * (_FREQUENCIES_HZ > _RUMBLE_HZ)
 
 
 def _correlation_peaks(power: np.ndarray) -> _Peaks:

@@ -147,7 +147,11 @@ def _plain_digits(cell: str) -> str:
     """ASCII digits, without the thousands separators that can be nothing else, as in 1,200.5 or 1 200."""
     text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
     grouped = _GROUPED.fullmatch(text)
-    if grouped and grouped["decimal_mark"] != grouped["separator"] and (grouped["decimal_mark"] or grouped["separator"] in " '"):
+    if (
+        grouped
+        and grouped["decimal_mark"] != grouped["separator"]
+        and (grouped["decimal_mark"] or grouped["separator"] in " '")
+    ):
         return text.replace(grouped["separator"], "")
     return text
 
