@@ -9,7 +9,7 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from voicepath.evaluation import delong
-from voicepath.evaluation.metrics import Outcomes, matched_auc
+from voicepath.evaluation.metrics.outcomes import Outcomes, matched_auc
 
 GAP, TRIALS = 1.5, 1000
 AUC, RECALL = norm.cdf(GAP / np.sqrt(2)), norm.cdf(GAP / 2)

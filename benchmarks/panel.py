@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measuring import Stopwatch
 from tests.references import praat
 from tests.references.corpora import NAMES, centred, corpus
+from voicepath.dsp.harmonicity import harmonicity
 from voicepath.features import CPP, FeatureExtractor, clear_cache
-from voicepath.features.dsp.harmonicity import harmonicity
 
 
 def script(path, watch):

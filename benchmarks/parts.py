@@ -22,7 +22,7 @@ from benchmarks.measuring import Stopwatch, real_audio
 from tests.references import praat
 from tests.references.corpora import corpus
 from voicepath import features, preprocessing
-from voicepath.models.classifiers import CLASSIFIERS
+from voicepath.models.estimators.catalog import CLASSIFIERS
 
 
 def instances(module, base):

@@ -11,7 +11,7 @@ import pandas as pd
 
 import voicepath as vp
 from tests.references.corpora import corpus
-from voicepath.features.scope import scope
+from voicepath.extraction.resources import using
 
 STUDIES = {"SVD phrase": ("phrase", "label"), "SVD /a/": ("a_n", "label"), "VOICED": ("voiced", "label")}
 STUDIES["VOICED, 4 classes"] = ("voiced", "diagnosis")
@@ -99,6 +99,6 @@ PARTS = {
 if __name__ == "__main__":
     warnings.simplefilter("ignore", vp.errors.VoicepathWarning)
     print("| Recipe | Study | UAR | AUC | Matched AUC | Age and sex: UAR / AUC | Accuracy |")
-    with scope(memory=sys.argv[1]):
+    with using(memory=sys.argv[1]):
         for part in sys.argv[2:]:
             PARTS[part]()

@@ -12,7 +12,7 @@ import pytest
 
 import voicepath as vp
 from voicepath import cli
-from voicepath.features.cache import CACHE_FOLDER
+from voicepath.extraction.cache import CACHE_FOLDER
 
 
 @pytest.fixture
@@ -82,6 +82,7 @@ def test_evaluate_prints_findings_first_and_writes_three_files(run, manifest, tm
         "evaluate", manifest, "-o", "study", "--recipe", "quick.yaml", "--cv", "4", "--repeats", "2", "--match"
     )
     assert (error, output.split()[0]) == (None, "Findings")
+    assert "Model: recipe quick; 16,000 Hz; features: cpp; classifiers: svm." in output
     assert {path.name for path in (tmp_path / "study").iterdir()} == {
         "report.html",
         "metrics.json",
@@ -105,6 +106,7 @@ def test_train_then_predict(run, manifest, cohort, tmp_path):
     error, output = run("predict", "m.skops", cohort["path"][1], "absent.wav", "-o", "p.csv")
     assert error is None
     assert "synthetic" in output
+    assert "features: cpp; classifiers: svm." in output
     table = pd.read_csv(tmp_path / "p.csv").fillna("")
     assert list(table) == ["path", "predicted", "p_healthy", "p_pathological", "problem"]
     assert table[["predicted", "problem"]].to_numpy().tolist() == [["pathological", ""], ["", "file not found"]]

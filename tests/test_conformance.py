@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,8 @@ from sklearn.pipeline import make_pipeline
 from voicepath import features, preprocessing
 from voicepath.datasets import synthesize
 from voicepath.errors import VoicepathWarning
+from voicepath.extraction.resources import using
 from voicepath.features import Cepstral, Family, FeatureExtractor, Frames, clear_cache
-from voicepath.features.scope import scope
 from voicepath.preprocessing import Step
 
 
@@ -44,7 +45,7 @@ def others():
 def run(part, X):
     """The table that a family makes, or that a family makes after a step; measured afresh."""
     clear_cache()
-    with scope(quiet=True):
+    with warnings.catch_warnings(action="ignore", category=VoicepathWarning):
         return (make_pipeline(part, Cepstral()) if isinstance(part, Step) else part).fit_transform(X)
 
 
@@ -75,7 +76,7 @@ def test_a_file_equals_its_array(part, voice, write):
 def test_two_workers_and_threads_equal_one_worker(part, voice, others):
     alone = run(part, [voice, *others])
     for backend in ("loky", "threading"):
-        with parallel_config(backend=backend), scope(n_jobs=2):
+        with parallel_config(backend=backend), using(n_jobs=2):
             assert_same(run(part, [voice, *others]), alone)
 
 

@@ -1,16 +1,18 @@
 from . import audio, datasets, deep, errors, evaluation, features, models, preprocessing, reporting, selection
 from .audio.recording import Recording
+from .clinical.change import change
+from .clinical.segmentation import segment
 from .datasets.manifest import read_manifest
 from .datasets.splits import SpeakerKFold
-from .evaluation.change import change
 from .evaluation.comparison import compare
 from .evaluation.importance import explain
 from .evaluation.result import Result
 from .evaluation.study import evaluate
-from .features.segmentation import segment
-from .models.building import make_model, train
-from .models.recipes import Recipe, load_recipe
-from .models.saving import load_model, save_model
+from .models.recipes.building import make_model
+from .models.recipes.recipe import Recipe, load_recipe
+from .models.scoring import make_scorer
+from .models.training import train
+from .persistence.saving import load_model, save_model
 
 __version__: str
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "load_model",
     "load_recipe",
     "make_model",
+    "make_scorer",
     "models",
     "preprocessing",
     "read_manifest",

@@ -25,6 +25,14 @@ class VoicepathWarning(UserWarning):
     """Something that the user should know, although the work went on."""
 
 
+class MeasurementWarning(VoicepathWarning):
+    """Some recordings could not be measured or scored in full. They keep their rows."""
+
+
+class LeakWarning(VoicepathWarning):
+    """A model is asked about speakers whom it was trained on, so its score says little about new ones."""
+
+
 class CacheWarning(VoicepathWarning):
     """The disk cache cannot be written. Results are not affected."""
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.utils.estimator_checks import check_estimator
 
 import voicepath as vp
 from voicepath.models import make_classifier
-from voicepath.models.classifiers import NEURAL_HEADS
+from voicepath.models.estimators.catalog import NEURAL_HEADS
 
 pytestmark = pytest.mark.extra
 
@@ -34,8 +35,7 @@ def test_training_is_seeded_stops_early_by_speaker_and_can_be_plotted():
     np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
     assert min(first.history_["validation"]) > 0.55  # a twin in the held-back rows would drive this toward 0
     assert len(vp.reporting.plot_learning_curve(first).lines[0].get_xdata()) < 30
-    with pytest.raises(ValueError, match="speaker"):
-        make_classifier("dense").fit(X.to_numpy(), speaker % 2)
+    assert make_classifier("dense", epochs=2).fit(X.to_numpy(), speaker % 2).history_["validation"] == []
 
 
 @pytest.mark.parametrize("architecture", ["Hubert", "WavLM", "AST"])
@@ -97,3 +97,7 @@ def test_each_deep_recipe_learns_with_real_weights_and_can_be_saved(recipe, coho
     np.testing.assert_allclose(
         vp.load_model(tmp_path / "model.skops").predict_proba(cohort[28:]), model.predict_proba(cohort[28:]), atol=1e-5
     )
+
+
+def test_a_head_passes_scikit_learns_checks():
+    check_estimator(make_classifier("dense", epochs=30, learning_rate=0.01))

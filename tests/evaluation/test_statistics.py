@@ -8,9 +8,10 @@ from scipy.special import expit
 from sklearn import metrics
 
 from tests.references import proc
+from voicepath.clinical.statistics import effects, holm
 from voicepath.evaluation import cohort_table, delong
-from voicepath.evaluation.metrics import Outcomes, matched_auc
-from voicepath.evaluation.statistics import calibration, effects, holm, permute_labels
+from voicepath.evaluation.metrics.outcomes import Outcomes, matched_auc
+from voicepath.evaluation.metrics.statistics import calibration, permute_labels
 
 
 def outcomes(truth, scores, speakers=None):

@@ -2,8 +2,8 @@
 
 import os
 
+from voicepath.engines import child
 from voicepath.features import Family, Feature
-from voicepath.features.engines import child
 
 
 class Stuck(Family):

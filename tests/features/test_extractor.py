@@ -11,9 +11,10 @@ from sklearn.pipeline import make_pipeline
 
 import voicepath as vp
 from voicepath.audio import recording
+from voicepath.engines import child, praat
 from voicepath.errors import VoicepathWarning
-from voicepath.features import CPP, Family, Feature, FeatureExtractor, cache, clear_cache, feature_dictionary
-from voicepath.features.engines import child, praat
+from voicepath.extraction import cache
+from voicepath.features import CPP, Family, Feature, FeatureExtractor, clear_cache, feature_dictionary
 from voicepath.models import make_classifier
 from voicepath.preprocessing import Normalize, TrimSilence
 
@@ -128,19 +129,6 @@ def test_an_engine_that_crashes_or_hangs_costs_one_cell(voice, monkeypatch, back
     assert problems.tolist() == ["Engine crashed", "Engine hung, and was stopped", ""]
     assert table["fragile_samples"].fillna(0).tolist() == [0, 0, 16000]
     assert table["cpp_cpps_db"].notna().all()
-
-
-def test_editing_a_family_in_a_notebook_is_not_hidden_by_the_cache(voice):
-    def define(body):
-        scope = {"Family": Family, "Feature": Feature, "__name__": "__main__"}
-        exec(
-            "class Mine(Family):\n name='mine'\n def features(s): return [Feature('x')]\n def measure(s, "
-            f"a): return {body}",
-            scope,
-        )
-        return scope["Mine"]()
-
-    assert [define(body).transform([voice])["mine_x"][0] for body in ("{'x': 1}", "{'x': 2}")] == [1, 2]
 
 
 def test_bad_settings_are_refused_before_any_work():

@@ -5,8 +5,8 @@ from tests.references import glottis
 from tests.references.corpora import corpus
 from voicepath import Recording
 from voicepath.datasets import synthesize
+from voicepath.dsp.cycles import MEASURES, cycle_measures
 from voicepath.features import Glottal, detect_polarity, glottal_closures
-from voicepath.features.dsp.cycles import MEASURES, cycle_measures
 
 
 def test_closures_agree_with_the_electroglottograph(corpora):

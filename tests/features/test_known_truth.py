@@ -7,6 +7,7 @@ from scipy import signal
 
 from voicepath import Recording
 from voicepath.datasets import synthesize
+from voicepath.dsp import complexity
 from voicepath.features import (
     CPP,
     VMD,
@@ -23,7 +24,6 @@ from voicepath.features import (
     recording_quality,
 )
 from voicepath.features.catalog import make_family
-from voicepath.features.dsp import complexity
 from voicepath.preprocessing import Resample
 
 RATE = 16000

@@ -14,8 +14,8 @@ from tests.references import praat
 from tests.references.corpora import NAMES, centred, corpus
 from voicepath import Recording
 from voicepath.datasets import synthesize
+from voicepath.dsp import sampling
 from voicepath.features import CPP, Acoustic, Cepstral, ComParE, EGeMAPS, Frames, Noise, variational_modes
-from voicepath.features.dsp import sampling
 
 
 @pytest.fixture(params=NAMES)

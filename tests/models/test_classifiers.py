@@ -1,14 +1,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import voicepath as vp
 from voicepath.models import KernelMean, Supervector, Voting, make_classifier
-from voicepath.models.classifiers import CLASSIFIERS
-from voicepath.models.kernel_mean import _solve
-from voicepath.models.svm import KernelSVM
+from voicepath.models.estimators.catalog import CLASSIFIERS
+from voicepath.models.estimators.kernel_mean import _solve
+from voicepath.models.estimators.svm import KernelSVM
+from voicepath.selection import CFS, InformationGain
 
 NAMES = [*CLASSIFIERS, "kernel_mean"]
 
@@ -101,3 +105,43 @@ def test_a_supervector_sees_a_change_in_one_sound_that_the_mean_hides():
     pooled = Supervector(4).fit(table[:40]).transform(table)
     assert np.mean(make_classifier("svm").fit(pooled[:40], y[:40]).predict(pooled[40:60]) == y[40:]) >= 0.9
     assert pooled.iloc[-1].isna().all()
+
+
+ESTIMATORS = [
+    *(make_classifier(name, **({"n_estimators": 20} if name in ("rf", "extra_trees") else {})) for name in NAMES),
+    Voting(["nb", "svm"]),
+    CFS(),
+    InformationGain(),
+]
+
+
+@parametrize_with_checks(ESTIMATORS)
+@pytest.mark.filterwarnings("ignore::voicepath.errors.VoicepathWarning")
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("gamma", [0.01, 0.5, "scale", "auto"])
+def test_gamma_is_scikit_learns(gamma):
+    table, y = problem(150, gap=0.7)
+    X = 2 * np.nan_to_num((table / table.std()).to_numpy())
+    margins = logit(KernelSVM(gamma=gamma).fit(X, y).predict_proba(X)[:, 1]) / 2
+    np.testing.assert_allclose(margins, SVC(gamma=gamma).fit(X, y).decision_function(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("pattern", ["acustic", "cpp|acustic", "acoustic_jiter"])
+def test_a_misspelt_kernel_pattern_is_refused(pattern):
+    experts = {"all": {"kernels": ["cpp", pattern]}}
+    table = pd.DataFrame(np.eye(6)[:, :2], columns=["cpp_cpps_db", "acoustic_jitter_local_pct"])
+    with pytest.raises(ValueError, match="Did you mean 'acoustic'"):
+        KernelMean(experts).fit(table, [0, 1] * 3)
+    with pytest.raises(ValueError, match="Did you mean 'acoustic'"):
+        vp.make_model(features=["acoustic", "cpp"], selector="cfs", classifier={"kernel_mean": {"experts": experts}})
+
+
+@pytest.mark.parametrize("name", ["svm", "xgboost", "lightgbm", "kernel_mean"])
+def test_an_unknown_keyword_is_refused(name):
+    with pytest.raises(ValueError, match="depht"):
+        make_classifier(name, depht=3)
+    with pytest.raises(ValueError, match="depht"):
+        make_classifier(name).set_params(**{"depht" if name == "kernel_mean" else "estimator__depht": 3})

@@ -24,7 +24,7 @@ def twins(n_speakers, gap=0.0, seed=0):
     y = (np.arange(n_speakers) % 2)[speaker]
     X = random.standard_normal((n_speakers, 10))[speaker] + random.normal(0, 0.01, (len(y), 10))
     X[:, 0] += gap * y
-    return pd.DataFrame(X, pd.Index(speaker, name="speaker")).add_prefix("x_"), y
+    return pd.DataFrame(X).add_prefix("x_").assign(speaker=speaker), y
 
 
 MEMORISER = make_classifier("knn", n_neighbors=1)
@@ -38,11 +38,20 @@ WRAPPERS = {
 
 
 @pytest.mark.parametrize("name", WRAPPERS)
-def test_twins_with_random_labels_score_at_chance(name):
+def test_twins_with_random_labels_score_at_chance_and_the_model_knows_it(name):
+    """Inner folds by row leave the AUC at chance too. What they spoil is the model's idea of how good it is."""
     X, y = twins(200)
-    data = pd.DataFrame({"label": y, "speaker": X.index})
-    scores = vp.evaluate(WRAPPERS[name], data, X=X.reset_index(drop=True), repeats=1).summary()["estimate"]
+    result = vp.evaluate(WRAPPERS[name], X[["speaker"]].assign(label=y), X=X, repeats=1)
+    scores, probabilities = result.summary()["estimate"], result.predictions["p_1"]
     assert scores[["auc", "uar"]].tolist() == pytest.approx([0.5, 0.5], abs=0.1)
+    honest = {
+        "tuned": lambda: max(model.best_score_ for model in result.models) < 0.7,
+        "calibrated": lambda: (probabilities - 0.5).abs().max() < 0.2,
+        "thresholded": lambda: scores["sensitivity"] > 0.8,
+        "weighted vote": lambda: min(model.weights_[0] for model in result.models) < 0.6,
+        "kernel mean": lambda: max(model.slope_ for model in result.models) < 1.6,
+    }
+    assert honest[name]()
 
 
 def test_inner_folds_do_not_see_a_speakers_twin():
@@ -62,7 +71,7 @@ def test_an_inner_split_needs_speakers():
 
 def test_calibration_mends_an_overconfident_classifier():
     X, y = twins(400, gap=1.5)
-    data, table = pd.DataFrame({"label": y, "speaker": X.index}), X.reset_index(drop=True)
+    data, table = pd.DataFrame({"label": y, "speaker": X["speaker"]}), X
     bold = make_classifier("svm", C=100)
     slopes = [vp.evaluate(model, data, X=table, repeats=1).calibration()["slope"] for model in (bold, Calibrated(bold))]
     assert slopes[0] < 0.6
@@ -71,18 +80,17 @@ def test_calibration_mends_an_overconfident_classifier():
 
 @pytest.mark.parametrize(
     "settings",
-    [
-        {"windows": 0.25, "augment": ["gain"]},
-        {"tune": True, "calibrate": True},
-        {"sensitivity": 0.8, "features": ["supervector"]},
-    ],
+    [{"windows": 0.25, "augment": ["gain"]}, {"tune": {"n_neighbors": [1, 2]}}, {"features": ["supervector"]}],
     ids=str,
 )
 @pytest.mark.filterwarnings("ignore::voicepath.errors.VoicepathWarning")
-def test_twin_recordings_with_random_labels_score_at_chance(settings):
-    data = make_cohort(40, recordings_per_speaker=2, effect=0, duration=0.4, sample_rate=8000)
-    model = vp.make_model(**{"features": [Cepstral(sample_rate=None)], "classifier": "knn"} | settings)
-    assert vp.evaluate(model, data, cv=3, repeats=1).summary().loc["auc", "estimate"] < 0.72
+def test_twin_recordings_with_random_labels_score_at_chance_and_get_no_confident_answer(settings):
+    data = make_cohort(40, effect=0, duration=0.4, sample_rate=8000)
+    data = pd.concat([data, data.assign(path=[recording.span(0.01) for recording in data["path"]])])
+    memoriser = {"features": [Cepstral(sample_rate=None)], "classifier": {"knn": {"n_neighbors": 1}}, "calibrate": True}
+    result = vp.evaluate(vp.make_model(**memoriser | settings), data, cv=3, repeats=1)
+    assert result.summary().loc["auc", "estimate"] < 0.72
+    assert np.mean([model.estimator_.slope_ for model in result.models]) < 0.06  # calibration finds nothing to trust
 
 
 def test_windows_are_averaged_and_show_where_a_voice_turns_rough(cohort):
@@ -118,7 +126,7 @@ def test_augmentation_touches_training_only(cohort):
 
 
 def test_repeats_are_averaged_within_a_task_and_then_tasks_within_a_visit():
-    training = pd.DataFrame({"speaker": [1, 1, 2, 2], "task": ["a", "phrase"] * 2, "p": 0.5})
+    training = pd.DataFrame({"path": "a.wav", "speaker": [1, 1, 2, 2], "task": ["a", "phrase"] * 2, "p": 0.5})
     model = TaskFusion(Witness()).fit(training, [0, 0, 1, 1])
     rows = pd.DataFrame(
         {
@@ -188,3 +196,14 @@ def test_a_plain_pipeline_gives_silence_no_probability(cohort, silence, whisper)
     )
     with pytest.warns(VoicepathWarning, match="nothing: silent"):
         assert np.isnan(pipeline.predict_proba([silence, whisper])[:, 0]).tolist() == [True, False]
+
+
+def test_the_default_model_is_given_the_speakers(cohort):
+    """Told nothing, it would weigh its experts equally. Told that twins are strangers, it would trust itself more."""
+    shuffled = cohort[:16].assign(label=np.random.default_rng(0).permutation(cohort["label"][:16].to_numpy()))
+    data = pd.concat([shuffled, shuffled])
+    study = vp.evaluate(vp.make_model(), data, cv=2, repeats=1)
+    trained, told_apart = (vp.train(vp.make_model(), each) for each in (data, data.assign(speaker=range(32))))
+    for model in (trained, *study.models):
+        assert np.ptp(list(model.estimator_[-1].expert_weights_.values())) > 0.01
+        assert model.estimator_[-1].slope_ < told_apart.estimator_[-1].slope_ - 1

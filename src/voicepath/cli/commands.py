@@ -78,7 +78,7 @@ def extract(
     """
     from voicepath.audio.inputs import describe_rows
     from voicepath.cli.provenance import describe_extraction
-    from voicepath.features.base import SequenceFamily
+    from voicepath.extraction.family import SequenceFamily
     from voicepath.files import check_table_name, write_if_any, write_table, write_text
 
     check_table_name(output)
@@ -175,6 +175,7 @@ def train(
     Example: voicepath train cohort.csv -o model.skops
     """
     from voicepath.cli.guards import protect
+    from voicepath.models.recipes.describing import one_line
 
     protect([output], [Path(recipe)])
     model = vp.make_model(recipe)
@@ -182,6 +183,7 @@ def train(
     with _measuring(output.parent, jobs, scheduler):
         fitted = vp.train(model, data, label=_column(data, label), positive=positive, negative=negative)
     vp.save_model(fitted, output)
+    print(one_line(fitted))
     kind = "synthetic recordings" if fitted.training_["synthetic"] else "recordings"
     print(f"Wrote {output}: {kind} {fitted.training_['recordings']}, at {fitted.sample_rate_} Hz")
 
@@ -204,6 +206,7 @@ def predict(
     from voicepath.cli.guards import protect
     from voicepath.evaluation.result import DISCLAIMER
     from voicepath.files import check_table_name, write_table
+    from voicepath.models.recipes.describing import one_line
     from voicepath.models.scoring import prediction_table, score
 
     check_table_name(output)
@@ -216,6 +219,7 @@ def predict(
     _name_problems(table["path"], table["problem"], table[f"p_{fitted.classes_[0]}"].isna(), output)
     if getattr(fitted, "training_", {}).get("synthetic"):
         print("This model was trained on synthetic voices, so its scores mean nothing for real ones.")
+    print(one_line(fitted))
     print(f"Wrote {len(table)} rows to {output}. Probabilities are for equally likely classes. {DISCLAIMER}")
 
 
@@ -237,7 +241,7 @@ def segment(
     """
     from voicepath.audio.inputs import as_recordings
     from voicepath.cli.guards import protect
-    from voicepath.features.textgrids import textgrid_beside
+    from voicepath.clinical.textgrids import textgrid_beside
     from voicepath.files import check_table_name, write_table
 
     check_table_name(output)
@@ -294,7 +298,7 @@ def fetch(
 @app.command()
 def recipes() -> None:
     """List the built-in recipes."""
-    from voicepath.models.recipes import recipe_names
+    from voicepath.models.recipes.recipe import recipe_names
 
     for name in recipe_names():
         print(f"{name:14} {vp.load_recipe(name).description}")
@@ -332,8 +336,8 @@ def _column(data: "pd.DataFrame", name: str) -> str:
 @contextlib.contextmanager
 def _measuring(folder: Path, jobs: int, scheduler: str | None) -> Iterator[None]:
     """Measure with these workers, and keep the cache beside the output so that a rerun resumes."""
-    from voicepath.features.cache import CACHE_FOLDER
-    from voicepath.features.scope import scope
+    from voicepath.extraction.cache import CACHE_FOLDER
+    from voicepath.extraction.resources import using
 
     if jobs == 0:
         raise ValueError("--jobs must be 1 or more, or -1 for every core.")
@@ -349,7 +353,7 @@ def _measuring(folder: Path, jobs: int, scheduler: str | None) -> Iterator[None]
                 ) from error
             stack.enter_context(Client(scheduler, timeout=15))
             stack.enter_context(joblib.parallel_config(backend="dask"))
-        stack.enter_context(scope(n_jobs=-1 if scheduler else jobs, memory=folder / CACHE_FOLDER))
+        stack.enter_context(using(n_jobs=-1 if scheduler else jobs, memory=folder / CACHE_FOLDER))
         yield
 
 

@@ -12,7 +12,7 @@ from voicepath.audio.decoding import read_header
 from voicepath.audio.inputs import as_recordings
 from voicepath.errors import AudioError, VoicepathWarning
 from voicepath.features import FeatureExtractor
-from voicepath.models.saving import library_versions
+from voicepath.versions import library_versions
 
 
 def describe_extraction(extractor: FeatureExtractor, data: pd.DataFrame) -> dict[str, Any]:

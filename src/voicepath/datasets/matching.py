@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from voicepath.datasets.labels import positive_classes
-from voicepath.datasets.splits import speakers_of
+from voicepath.datasets.speakers import speakers_of
 from voicepath.errors import ManifestError
 
 MATCH_WITHIN_YEARS = 5.0

@@ -8,41 +8,10 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
-from voicepath.datasets.manifest import whole_numbers_alike
-from voicepath.errors import ManifestError, check_range
+from voicepath.datasets.speakers import speakers_of
+from voicepath.errors import check_range
 
 Split = tuple[np.ndarray, np.ndarray]
-SPLIT_GROUP = "split_group"  # `evaluate` adds this column, in which speakers who share a recording are one
-
-
-def column_of(X: Any, name: str) -> np.ndarray | None:
-    """A column of a manifest, or an index level of a feature table; None if there is neither."""
-    if isinstance(X, pd.DataFrame) and name in X:
-        return X[name].to_numpy()
-    if isinstance(X, pd.DataFrame | pd.Series) and name in X.index.names:
-        return X.index.get_level_values(name).to_numpy()
-    return None
-
-
-def has_speakers(X: Any) -> bool:
-    """Whether `speakers_of` can find the speakers in `X`."""
-    return any(column_of(X, name) is not None for name in (SPLIT_GROUP, "speaker"))
-
-
-def speakers_of(X: Any, groups: Any = None) -> np.ndarray:
-    """The speaker of each row, as text, from `groups` or else from `X`."""
-    speakers = column_of(X, SPLIT_GROUP) if groups is None else np.asarray(groups)
-    speakers = column_of(X, "speaker") if speakers is None else speakers
-    if speakers is None:
-        raise ManifestError(
-            "Splitting needs a 'speaker' column, so that nobody is in both training and test data. If each file is a "
-            "different person, say so with data['speaker'] = data['path'], or --one-file-per-speaker."
-        )
-    if (missing := pd.isna(speakers)).any():
-        paths = column_of(X, "path")
-        first = f"position {missing.argmax()}" if paths is None else paths[missing.argmax()]
-        raise ManifestError(f"{missing.sum()} recordings have no speaker; the first is {first}.")
-    return whole_numbers_alike(pd.Series(speakers.astype(str))).to_numpy(str)
 
 
 class SpeakerKFold(BaseCrossValidator):
@@ -75,12 +44,12 @@ class SpeakerKFold(BaseCrossValidator):
                 yield np.flatnonzero(fold != k), np.flatnonzero(fold == k)
 
 
-def inner_splits(X: Any, y: Any, n_splits: int, random_state: int | None) -> list[Split]:
+def inner_splits(speakers: np.ndarray, y: Any, n_splits: int, random_state: int | None) -> list[Split]:
     """Folds by speaker inside a training set: fewer than `n_splits` if a class has fewer speakers."""
-    people = pd.Series(speakers_of(X)).groupby(np.asarray(y)).nunique()
+    people = pd.Series(speakers).groupby(np.asarray(y)).nunique()
     if people.min() < 2:
         raise ValueError(f"An inner split needs 2 training speakers in each class; {people.idxmin()!r} has 1.")
-    return list(SpeakerKFold(min(n_splits, int(people.min())), random_state=random_state).split(X, y))
+    return list(SpeakerKFold(min(n_splits, int(people.min())), random_state=random_state).split(None, y, speakers))
 
 
 def _deal(counts: np.ndarray, n_folds: int, random: np.random.RandomState) -> np.ndarray:

@@ -2,7 +2,10 @@
 
 import re
 
+import numpy as np
 import pandas as pd
+
+from voicepath.errors import ManifestError
 
 _DATE_HEADER = re.compile(r"\b(date|dates|dated|day|timestamp|datetime|fecha|dor)\b|datum\b")
 _NOT_OF_THE_VISIT = re.compile(r"birth|born|geburt|nacimiento|\bper\b|rat(ed|ing)|export|upload|modif")
@@ -33,6 +36,23 @@ def with_visits(manifest: pd.DataFrame, label: str = "label") -> pd.DataFrame:
     visits = given.to_numpy(copy=True)
     visits[lacking] = [f"unnamed {number}" for number in numbers]
     return manifest.assign(visit=visits)
+
+
+def decision_units(manifest: pd.DataFrame) -> np.ndarray:
+    """A number for each row, shared by the rows that make one decision: a speaker's visit, if there are tasks."""
+    if "task" not in manifest or "speaker" not in manifest:
+        return np.arange(len(manifest))
+    keys = manifest.filter(["speaker", "visit"]).reset_index(drop=True)
+    keys["alone"] = np.where(keys["speaker"].isna(), keys.index, -1)
+    return keys.groupby(list(keys), dropna=False, sort=False).ngroup().to_numpy()
+
+
+def check_one_label_per_decision(manifest: pd.DataFrame, y: np.ndarray) -> None:
+    """Refuse rows that would be fused although their labels differ."""
+    mixed = pd.Series(y).groupby(decision_units(manifest)).transform("nunique").to_numpy() > 1
+    if mixed.any():
+        speaker = manifest["speaker"].iloc[mixed.argmax()]
+        raise ManifestError(f"Speaker {speaker} has two labels in one visit. Tell them apart in a 'visit' column.")
 
 
 def _date_columns(manifest: pd.DataFrame) -> list[str]:

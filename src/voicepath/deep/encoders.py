@@ -10,9 +10,9 @@ import torch
 
 from voicepath.deep import pretrained
 from voicepath.errors import check_choice, check_range
+from voicepath.extraction.analysis import Analysis
+from voicepath.extraction.family import Family, Feature, SequenceFamily
 from voicepath.features import Frames, ModeSpectrograms
-from voicepath.features.analysis import Analysis
-from voicepath.features.base import Family, Feature, SequenceFamily
 
 _RATE_HZ = 16000
 _SPEECH_FRAME_S = 0.02

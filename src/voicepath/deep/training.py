@@ -6,9 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from voicepath.audio.signals import blocks
+from voicepath.datasets.keys import without_keys
+from voicepath.datasets.speakers import optional_speakers
 from voicepath.datasets.splits import inner_splits
 from voicepath.deep.heads import HEADS, Head
 from voicepath.deep.pretrained import device
@@ -46,16 +49,21 @@ class NeuralClassifier(ProbabilisticClassifier):
         self.learning_rate = learning_rate
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
         check_choice("head", self.head, HEADS)
         check_range("epochs", self.epochs, 1, 10**5, whole=True)
         if self.hidden % 4 or self.hidden < 4:
             raise ValueError(f"hidden must be a multiple of 4; got {self.hidden!r}.")
-        sequences = _sequences(X)
+        sequences = self._sequences(X, reset=True)
+        y = column_or_1d(y, warn=True)
+        check_consistent_length(sequences, y)
+        check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         train, held = np.arange(len(codes)), np.empty(0, int)
-        if self.patience is not None:
-            train, held = inner_splits(X, codes, 5, self.random_state)[0]
+        speakers = optional_speakers(X, groups)
+        if self.patience is not None and speakers is not None:
+            train, held = inner_splits(speakers, codes, 5, self.random_state)[0]
         train, held = (np.array([row for row in rows if len(sequences[row])], int) for rows in (train, held))
         self._learn_scale([sequences[row] for row in train])
         random = np.random.default_rng(self.random_state)
@@ -67,7 +75,7 @@ class NeuralClassifier(ProbabilisticClassifier):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities for equally likely classes; NaN for a row with no values."""
         check_is_fitted(self)
-        sequences = self._scaled(_sequences(X))
+        sequences = self._scaled(self._sequences(X, reset=False))
         with torch.random.fork_rng():
             network = self._network()
         network.load_state_dict({name: torch.tensor(values) for name, values in self.weights_.items()})
@@ -139,16 +147,15 @@ class NeuralClassifier(ProbabilisticClassifier):
     def _scaled(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
         return [np.nan_to_num((s - self.means_) / self.scales_).clip(-10, 10) if len(s) else s for s in sequences]
 
-
-def _sequences(X: Any) -> list[np.ndarray]:
-    """Each row as an array of frames; with no frames if it could not be measured."""
-    table = X.drop(columns="speaker", errors="ignore") if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
-    cells = table.select_dtypes(exclude="number")
-    if cells.empty:
-        return [row[None] if np.isfinite(row).any() else np.empty(0) for row in table.to_numpy(np.float32)]
-    if table.shape[1] > 1:
-        raise ValueError(f"A neural head reads a numeric table or one column of frames; got {list(table.columns[:5])}.")
-    return [
-        cell.reshape(len(cell), -1).astype(np.float32, copy=False) if isinstance(cell, np.ndarray) else np.empty(0)
-        for cell in cells.iloc[:, 0]
-    ]
+    def _sequences(self, X: Any, reset: bool) -> list[np.ndarray]:
+        """Each row as an array of frames; with no frames if it could not be measured."""
+        table = without_keys(X)
+        if not isinstance(table, pd.DataFrame) or table.select_dtypes(exclude="number").empty:
+            values = validate_data(self, table, dtype=np.float32, ensure_all_finite="allow-nan", reset=reset)
+            return [row[None] if np.isfinite(row).any() else np.empty(0) for row in values]
+        if table.shape[1] > 1:
+            raise ValueError(f"A neural head reads a numeric table or one column of frames; got {list(table)[:5]}.")
+        return [
+            cell.reshape(len(cell), -1).astype(np.float32, copy=False) if isinstance(cell, np.ndarray) else np.empty(0)
+            for cell in table.iloc[:, 0]
+        ]

@@ -1,6 +1,6 @@
-from .cohort import cohort_table as cohort_table
-from .duplicates import find_duplicates as find_duplicates
-from .findings import Finding as Finding
+from .audit.duplicates import find_duplicates as find_duplicates
+from .audit.findings import Finding as Finding
+from .metrics.statistics import delong as delong
 from .result import Result as Result
-from .statistics import delong as delong
+from .result import cohort_table as cohort_table
 from .study import evaluate as evaluate

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voicepath.datasets.splits import speakers_of
+from voicepath.clinical.statistics import holm
+from voicepath.datasets.speakers import speakers_of
 from voicepath.errors import ManifestError
-from voicepath.evaluation.duplicates import find_duplicates, merge_speakers
-from voicepath.evaluation.metrics import Outcomes
+from voicepath.evaluation.audit.duplicates import find_duplicates, merge_speakers
+from voicepath.evaluation.metrics.outcomes import Outcomes
+from voicepath.evaluation.metrics.statistics import delong
 from voicepath.evaluation.protocols import make_protocol
 from voicepath.evaluation.result import Result
-from voicepath.evaluation.statistics import delong, holm
 from voicepath.evaluation.study import evaluate
-from voicepath.models.building import labelled
+from voicepath.models.training import labelled
 
 
 def compare(
@@ -36,6 +37,8 @@ def compare(
         shared: dict[str, Any] = {} if "test" in settings else {"cv": 5, "random_state": 0}
         results = {name: evaluate(model, data, **shared | settings) for name, model in candidates.items()}
     elif by is None and isinstance(candidates, Mapping) and all(isinstance(c, Result) for c in candidates.values()):
+        if settings:
+            raise ValueError(f"Finished results take no settings; got {', '.join(settings)}.")
         results = dict(candidates)
     else:
         raise ValueError("compare takes named results, named models with data, or one model with data and by='task'.")
@@ -81,7 +84,7 @@ def _pair(first: Result, second: Result) -> dict[str, float]:
             f"{metric}_low": difference.low,
             f"{metric}_high": difference.high,
         }
-        row[f"p_{metric}"] = min(2 * (tail + 1) / (len(known) + 1), 1.0)
+        row[f"p_{metric}"] = min(2 * (tail + 1) / (len(known) + 1), 1.0) if len(known) else np.nan
     testable = a.positive.any() and a.scored.all()
     return row | {"p_delong": delong(a.is_patient, a.scores, b.scores, a.speakers).p if testable else np.nan}
 
@@ -110,8 +113,8 @@ def _paired_outcomes(first: Result, second: Result) -> tuple[Outcomes, Outcomes]
 def _decisions(result: Result) -> tuple[np.ndarray, np.ndarray]:
     """A key for each decision, and its fold in each repeat."""
     design, rows = result.design, result.design.deciding_rows(result.held_out)
-    names = design.rows.filter(["visit"]) if "task" in design.rows else design.identifiers
-    keys = pd.Series(map(repr, zip(design.rows["speaker"], design.y, *(names[name] for name in names), strict=True)))[
-        rows
-    ]
+    names = design.cohort.rows.filter(["visit"]) if "task" in design.cohort.rows else design.cohort.identifiers
+    keys = pd.Series(
+        map(repr, zip(design.cohort.rows["speaker"], design.target.y, *(names[name] for name in names), strict=True))
+    )[rows]
     return (keys + keys.groupby(keys).cumcount().astype(str)).to_numpy(str), result.held_out.folds[:, rows]

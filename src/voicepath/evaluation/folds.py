@@ -1,24 +1,24 @@
 """Fitting and scoring a model fold by fold."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from voicepath.datasets.splits import Split
-from voicepath.features.scope import Retained, listening, scope
+from voicepath.evaluation.target import Classes
+from voicepath.extraction.resources import StudyCache, using
 from voicepath.files import PathLike
-from voicepath.models.base import parts_of
-from voicepath.models.scoring import Scores, score
+from voicepath.models.fitting import fit_copy
+from voicepath.models.measuring import measure
+from voicepath.models.parts import parts_of
+from voicepath.models.scoring import score
 from voicepath.progress import progress
 
 MOST_MODELS_KEPT = 10
-Edit = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 @dataclass
@@ -30,77 +30,69 @@ class HeldOut:
     problems: np.ndarray
     folds: np.ndarray
     models: list[tuple[Any, np.ndarray]] = field(default_factory=list)  # of the first repeat, with their test rows
-    tables: list[pd.DataFrame] = field(default_factory=list)  # the features that those rows were scored on
-    columns: set[tuple[str, ...]] = field(default_factory=set)  # of those tables, sequences included
+    tables: list[pd.DataFrame] = field(default_factory=list)  # the numeric features of those rows, by row number
+    columns: dict[str, bool] = field(default_factory=dict)  # every feature, sequences too: whether it has any value
     selections: list[set[str]] = field(default_factory=list)
 
 
 @dataclass
 class Runner:
-    """A model and its input, which is a manifest or a finished table. Each recording is measured once for all folds."""
+    """A model, its input (a manifest or a table) and each row's speaker. Each recording is measured once."""
 
     model: Any
     inputs: pd.DataFrame
-    is_table: bool
-    classes: np.ndarray
-    n_jobs: int | None = None
-    memory: PathLike | None = None
-    retained: Retained = field(default_factory=Retained)
+    groups: np.ndarray
+    n_jobs: int | None
+    memory: PathLike | None
+    cache: StudyCache
 
-    @contextmanager
-    def measuring(self) -> Iterator[None]:
-        """Within this block, extractors use the study's workers and cache, and leave their problems to the study."""
-        with scope(n_jobs=self.n_jobs, memory=self.memory, retained=self.retained, quiet=True):
-            yield
+    def resources(self) -> AbstractContextManager[None]:
+        """Within this block, extractors use the study's workers and cache."""
+        return using(self.n_jobs, self.memory, self.cache)
 
-    def score(self, fitted: Any, rows: np.ndarray, edit: Edit | None = None) -> Scores:
-        """Score some rows, after `edit` has changed their features."""
-        inputs = self.inputs.iloc[rows]
-        if not self.is_table:
-            with scope(edit=edit):
-                return score(fitted, inputs, self.classes)
-        scores = score(fitted, edit(inputs) if edit else inputs, self.classes)
-        empty = inputs.isna().to_numpy().all(axis=1)
-        scores.probabilities[empty], scores.problems[empty] = np.nan, "has no feature values"
-        return scores
-
-    def run(self, y: np.ndarray, repeats: list[list[Split]]) -> HeldOut:
-        """Fit on each training set, and score its test set. `y` holds class numbers."""
-        shape = (len(repeats), len(y))
+    def run(self, target: Classes, repeats: list[list[Split]]) -> HeldOut:
+        """Fit on each training set, and score its test set."""
+        shape, labels = (len(repeats), len(self.inputs)), target.labels
         held = HeldOut(
-            np.full((*shape, len(self.classes)), np.nan),
-            np.zeros(shape, int),
-            np.full(shape, "", object),
-            np.full(shape, -1),
+            probabilities=target.no_predictions(len(repeats)),
+            decisions=np.zeros(shape, int),
+            problems=np.full(shape, "", object),
+            folds=np.full(shape, -1),
         )
         folds = [(repeat, fold, *split) for repeat, splits in enumerate(repeats) for fold, split in enumerate(splits)]
-        with self.measuring():
+        with self.resources():
             for repeat, fold, train, test in progress(folds, "Testing", "fold"):
-                if len(np.unique(y[train])) < 2:
+                if len(np.unique(target.strata[train])) < 2:
                     raise ValueError(
                         f"Fold {fold + 1} has training data of one class only: the other has too few speakers."
                     )
-                fitted = clone(self.model).fit(self.inputs.iloc[train], self.classes[y[train]])
-                with listening() as heard:
-                    scores = self.score(fitted, test)
-                held.probabilities[repeat, test], held.problems[repeat, test] = scores.probabilities, scores.problems
-                held.decisions[repeat, test] = (scores.decisions[:, None] == self.classes.astype(object)).argmax(axis=1)
+                fitted = fit_copy(self.model, self.inputs.iloc[train], labels[train], self.groups[train])
+                scores = score(fitted, self.inputs.iloc[test], target.classes)
+                held.probabilities[repeat, test] = scores.probabilities
+                held.decisions[repeat, test] = target.encode(scores.decisions)
+                held.problems[repeat, test] = scores.problems
                 held.folds[repeat, test] = fold
-                held.selections += [names] if (names := _selected(fitted)) is not None else []
+                if (selected := _selected(fitted)) is not None:
+                    held.selections.append(selected)
                 if repeat == 0:
-                    held.tables += [table.select_dtypes("number") for table, _ in heard]
-                    held.columns.update(tuple(table.columns) for table, _ in heard)
-                    held.models += [(fitted, test)] if len(repeats[0]) <= MOST_MODELS_KEPT else []
+                    self._keep_features(held, fitted, test)
+                if repeat == 0 and len(repeats[0]) <= MOST_MODELS_KEPT:
+                    held.models.append((fitted, test))
         return held
+
+    def _keep_features(self, held: HeldOut, fitted: Any, test: np.ndarray) -> None:
+        for _, measurements, rows in measure(fitted, self.inputs.iloc[test]):
+            held.tables.append(measurements.table.select_dtypes("number").set_axis(test[rows]))
+            for name, has_value in measurements.table.notna().any().items():
+                held.columns[name] = held.columns.get(name, False) or has_value
 
 
 def _selected(fitted: Any) -> set[str] | None:
     """The features that get through the selectors of any pipeline in a model; None if it has no selector."""
     found = None
     for pipeline in (part for part in parts_of(fitted) if isinstance(part, Pipeline)):
-        selectors = [
-            step for _, step in pipeline.steps if hasattr(step, "get_support") and hasattr(step, "n_features_in_")
-        ]
+        steps = [step for _, step in pipeline.steps]
+        selectors = [step for step in steps if hasattr(step, "get_support") and hasattr(step, "n_features_in_")]
         if selectors and hasattr(selectors[0], "feature_names_in_"):
             names = selectors[0].feature_names_in_
             for selector in selectors:

@@ -1,6 +1,7 @@
 """Which features matter: to a study, and to one prediction."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,14 +13,15 @@ from scipy.spatial.distance import squareform
 
 from voicepath.audio import Recording
 from voicepath.audio.inputs import as_manifest
+from voicepath.clinical.statistics import effects
 from voicepath.datasets.splits import SpeakerKFold
 from voicepath.errors import check_choice, check_range
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut, Runner
-from voicepath.evaluation.statistics import effects
+from voicepath.extraction.resources import using
 from voicepath.features import ComParE, EGeMAPS
-from voicepath.features.scope import listening, scope
 from voicepath.files import PathLike
+from voicepath.models.measuring import Reading, measure, with_readings
 from voicepath.models.scoring import score
 from voicepath.progress import progress
 from voicepath.selection.discretization import discretize
@@ -31,15 +33,13 @@ MOST_GROUPS = 40  # each costs a pass over the test folds
 _MOST_REFERENCES = 100
 
 
-def feature_table(runner: Runner, held_out: HeldOut) -> pd.DataFrame:
-    """The numeric features on which each tested row was scored; the mean over its windows, if it has any."""
-    if runner.is_table:
-        return runner.inputs.reset_index(drop=True).select_dtypes("number")
+def feature_table(held_out: HeldOut) -> pd.DataFrame:
+    """The numeric features on which each row was scored, by row number; the mean over its windows, if it has any."""
     by_columns: dict[tuple[str, ...], list[pd.DataFrame]] = {}
     for table in held_out.tables:
         by_columns.setdefault(tuple(table.columns), []).append(table)
     parts = [pd.concat(tables).groupby(level=0).mean() for tables in by_columns.values()]
-    table = pd.concat([runner.inputs[[]], *parts], axis=1)
+    table = pd.concat([pd.DataFrame(index=range(held_out.folds.shape[1])), *parts], axis=1)
     return table.loc[:, ~table.columns.duplicated()]
 
 
@@ -48,14 +48,14 @@ def feature_statistics(design: Design, held_out: HeldOut, table: pd.DataFrame) -
     chosen = Counter(name for names in held_out.selections for name in names)
     selected = [chosen[name] / len(held_out.selections) if held_out.selections else np.nan for name in table]
     known = table.notna().to_numpy().any(axis=1)
-    table, y, speakers = table[known], design.y[known], design.groups[known]
+    table, y, speakers = table[known], design.target.y[known], design.cohort.groups[known]
     statistics = pd.DataFrame({"selected": selected}, index=table.columns)
     if table.empty:
         return statistics.assign(information_gain=np.nan)
     statistics["information_gain"] = information_gains(discretize(table.to_numpy(float), y), y)
-    if not design.positive.any():
+    if not design.target.positive.any():
         return statistics
-    return statistics.join(effects(table, design.positive[y], speakers, paired=design.paired))
+    return statistics.join(effects(table, design.target.positive[y], speakers, paired=design.paired))
 
 
 def importance(design: Design, held_out: HeldOut, runner: Runner, by: str, n_permutations: int) -> pd.DataFrame:
@@ -63,10 +63,10 @@ def importance(design: Design, held_out: HeldOut, runner: Runner, by: str, n_per
     check_choice("grouping", by, GROUPINGS)
     check_range("n_permutations", n_permutations, 1, 1000, whole=True)
     if not held_out.models:  # folds too small to permute within, as when one speaker is left out
-        splits = SpeakerKFold(random_state=design.random_state).split(None, design.y, design.groups)
-        held_out = replace(runner.run(design.y, [list(splits)]), selections=held_out.selections)
-    table = feature_table(runner, held_out)
-    names = _columns_seen(runner, held_out)
+        splits = SpeakerKFold(random_state=design.random_state).split(None, design.target.y, design.cohort.groups)
+        held_out = replace(runner.run(design.target, [list(splits)]), selections=held_out.selections)
+    table = feature_table(held_out)
+    names = pd.Index(held_out.columns)
     if names.empty:
         raise ValueError("This model has no voicepath feature table to permute. Evaluate it with X=table instead.")
     statistics = feature_statistics(design, held_out, table).reindex(names)
@@ -107,25 +107,19 @@ def explain(model: Any, recording: Recording | PathLike | pd.DataFrame, referenc
     reference = reference.sample(min(len(reference), _MOST_REFERENCES), random_state=0).reset_index(drop=True)
     copies = subject.iloc[np.zeros(len(reference), int)].drop(columns="speaker", errors="ignore").reset_index(drop=True)
     classes = np.asarray(model.classes_)
-    with listening() as heard:
-        score(model, reference, classes)
-        pool = {name: table[name][table.notna().any(axis=1)] for table, _ in heard for name in table}
+    with using():
         own = score(model, copies[:1], classes)
         if np.isnan(own.probabilities).any():
             raise ValueError(f"This recording has no prediction to explain: {own.problems[0]}.")
-        shifts = {}
+        references = [reading.measurements for reading in measure(model, reference)]
+        pool = {name: column for each in references for name, column in each.table[each.measured].items()}
+        readings, shifts = measure(model, copies), {}
         for family, names in _members(_named_groups(pd.Index(pool), "family")).items():
-            with scope(edit=partial(_borrowed, pool={name: pool[name] for name in names}), listeners=()):
-                shifts[family] = own.probabilities[0] - np.nanmean(score(model, copies, classes).probabilities, axis=0)
+            borrow = partial(_borrowed, pool={name: pool[name] for name in names})
+            swapped = _probabilities_after(borrow, model, copies, readings, classes)
+            shifts[family] = own.probabilities[0] - np.nanmean(swapped, axis=0)
     table = pd.DataFrame.from_dict(shifts, orient="index", columns=[f"p_{label}" for label in classes])
     return table.loc[table.abs().max(axis=1).sort_values(ascending=False).index].rename_axis("family")
-
-
-def _columns_seen(runner: Runner, held_out: HeldOut) -> pd.Index:
-    """Every feature column, sequences included."""
-    if runner.is_table:
-        return runner.inputs.columns
-    return pd.Index(dict.fromkeys(name for columns in sorted(held_out.columns) for name in columns))
 
 
 def _named_groups(names: pd.Index, by: str) -> pd.Series:
@@ -167,19 +161,36 @@ def _permutation_drops(
         return design.outcomes(first).point()["auc"]
 
     intact, drops = auc(held_out.probabilities[0]), {}
-    with runner.measuring():
+    with runner.resources():
+        folds = [(model, rows, measure(model, runner.inputs.iloc[rows])) for model, rows in held_out.models]
         for group, names in progress(_members(groups).items(), "Shuffling", "group"):
             trials = []
             for trial in range(n_permutations):
+                shuffle = partial(_permuted, names=names, seed=[design.random_state, trial])
                 probabilities = held_out.probabilities[0].copy()
-                for fitted, rows in held_out.models:
-                    edit = partial(_permuted, names=names, seed=[design.random_state, trial])
-                    probabilities[rows] = runner.score(fitted, rows, edit).probabilities
+                for model, rows, readings in folds:
+                    inputs = runner.inputs.iloc[rows]
+                    probabilities[rows] = _probabilities_after(shuffle, model, inputs, readings, design.target.classes)
                 trials.append(intact - auc(probabilities))
                 if np.array_equal(probabilities, held_out.probabilities[0], equal_nan=True):
                     break  # the model does not read this group
             drops[group] = np.mean(trials), np.std(trials)
     return pd.DataFrame.from_dict(drops, orient="index", columns=["auc_drop", "auc_drop_sd"])
+
+
+def _probabilities_after(
+    change: Callable[[pd.DataFrame], pd.DataFrame],
+    model: Any,
+    X: pd.DataFrame,
+    readings: list[Reading],
+    classes: np.ndarray,
+) -> np.ndarray:
+    """What the model would answer if its extractors had given `change(table)`."""
+    changed = []
+    for reading in readings:
+        measurements = replace(reading.measurements, table=change(reading.measurements.table))
+        changed.append(reading._replace(measurements=measurements))
+    return score(with_readings(model, changed), X, classes).probabilities
 
 
 def _permuted(table: pd.DataFrame, names: pd.Index, seed: list[int]) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from voicepath.datasets.splits import SpeakerKFold, Split
 from voicepath.errors import ManifestError, check_choice, check_range
+from voicepath.evaluation.cohort import Cohort
 
 USUAL_REPEATS = 3
 _USUAL_HOLDOUT = 0.25
@@ -106,3 +107,17 @@ def _into_repeats(splits: list[Split]) -> list[list[Split]]:
         repeats[-1].append((train, test))
         tested.update(test.tolist())
     return repeats
+
+
+def external_protocol(cohort: Cohort) -> Protocol:
+    """Train on one manifest and test on the other, which must share no speaker and no audio with it."""
+    paths, speakers, n_training = cohort.identifiers["path"], cohort.rows["speaker"], cohort.n_training
+    for first, second in cohort.duplicates:
+        if first < n_training <= second:
+            raise ManifestError(f"The test recording {paths[second]} is the same audio as {paths[first]} in training.")
+    if shared := sorted(set(speakers[:n_training]) & set(speakers[n_training:])):
+        raise ManifestError(
+            f"{len(shared)} speakers are in both the training and the test set, such as {shared[0]}. "
+            "Remove them or, if they are different people, give them different names."
+        )
+    return Protocol([[(np.arange(n_training), np.arange(n_training, len(speakers)))]], "an external test set")

@@ -2,7 +2,6 @@
 
 import html
 import json
-import re
 import textwrap
 from functools import cached_property
 from pathlib import Path
@@ -10,21 +9,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
+from voicepath.clinical.cohort import cohort_table
 from voicepath.datasets.labels import is_synthetic
+from voicepath.datasets.visits import decision_units
 from voicepath.errors import check_choice, check_range
-from voicepath.evaluation import importance, statistics
-from voicepath.evaluation.audit import audit
-from voicepath.evaluation.cohort import cohort_table
+from voicepath.evaluation import importance
+from voicepath.evaluation.audit.confounds import audit
+from voicepath.evaluation.audit.findings import findings
 from voicepath.evaluation.design import Design
-from voicepath.evaluation.findings import findings
 from voicepath.evaluation.folds import HeldOut, Runner
-from voicepath.evaluation.metrics import METRICS
+from voicepath.evaluation.metrics import statistics
+from voicepath.evaluation.target import Classes
 from voicepath.files import PathLike, write_if_any, write_table, write_text
-from voicepath.models.base import blank_unscored
-from voicepath.models.fusion import decision_units
-from voicepath.models.saving import library_versions
+from voicepath.models.recipes.describing import one_line, outline, settings_of
 from voicepath.progress import progress
+from voicepath.versions import library_versions
 
 STUDY_FILES = ("report.html", "metrics.json", "predictions.csv", "findings.csv")
 DISCLAIMER = "This is research software, not a diagnosis."
@@ -50,7 +51,7 @@ class Result:
 
     def __init__(self, design: Design, held_out: HeldOut, runner: Runner, notes: list[str]) -> None:
         self.design, self.held_out, self._runner = design, held_out, runner
-        self.classes, self.positive = design.classes, design.positive_name
+        self.classes, self.positive = design.target.classes, design.target.positive_name
         self.outcomes = design.outcomes(held_out)
         if not self.outcomes.scored.any():
             raise ValueError(f"No test recording could be scored. The first problem: {held_out.problems.max()}.")
@@ -61,15 +62,11 @@ class Result:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """One row for each tested recording and repeat, in input order. Repeats and folds count from 1."""
-        design, held = self.design, self.held_out
-        tables = []
-        for repeat, (probabilities, folds) in enumerate(zip(held.probabilities, held.folds, strict=True)):
-            table = design.identifiers.assign(
-                predicted=blank_unscored(self.classes[held.decisions[repeat]], probabilities),
-                **{f"p_{label}": column for label, column in zip(self.classes, probabilities.T, strict=True)},
-                problem=held.problems[repeat],
-                label=self.classes[design.y],
-                **design.rows[[name for name in ("speaker", "visit", "synthetic") if name in design.rows]],
+        cohort, held, tables = self.design.cohort, self.held_out, []
+        for repeat, folds in enumerate(held.folds):
+            table = cohort.identifiers.assign(
+                **self.design.target.columns(held.probabilities[repeat], held.decisions[repeat], held.problems[repeat]),
+                **cohort.rows.filter(["speaker", "visit", "synthetic"]),
                 repeat=repeat + 1,
                 fold=folds + 1,
             )
@@ -78,13 +75,23 @@ class Result:
 
     @cached_property
     def features(self) -> pd.DataFrame:
-        """The numeric features that the model saw, one row for each labelled recording."""
-        return importance.feature_table(self._runner, self.held_out)
+        """The numeric features of each labelled recording, under the manifest's index. With `test`, the test set's.
+
+        A recording that was not tested in the first repeat, as in a holdout, has NaN.
+        """
+        cohort = self.design.cohort
+        table = self._features.set_axis(cohort.index)
+        return table.iloc[cohort.n_training :] if cohort.n_training < len(table) else table
+
+    @cached_property
+    def _features(self) -> pd.DataFrame:
+        table = self.design.cohort.table
+        return importance.feature_table(self.held_out) if table is None else table.select_dtypes("number")
 
     @property
     def models(self) -> list[Any]:
         """The fitted model of each fold in the first repeat; none is kept if there are more than 10 folds."""
-        return [model for model, _ in self.held_out.models]
+        return [model[-1] if isinstance(model, Pipeline) else model for model, _ in self.held_out.models]
 
     @property
     def prevalence(self) -> float:
@@ -93,12 +100,13 @@ class Result:
 
     def summary(self) -> pd.DataFrame:
         """Each metric with its 95% interval, beside chance and a model of age and sex alone on the same folds."""
-        table = pd.DataFrame([self.outcomes.estimate(name) for name in METRICS], list(METRICS))
+        names = list(self.design.target.metrics)
+        table = pd.DataFrame([self.outcomes.estimate(name) for name in names], names)
         table.columns = pd.Index(["estimate", "ci_low", "ci_high"])
         table["chance"] = pd.Series(self.outcomes.chance())
         table["age_sex"] = pd.Series(self.audit.baseline.point()) if self.audit.baseline else np.nan
         caption = (
-            f"{'synthetic; ' * is_synthetic(self.design.rows)}positive: {self.positive}; prevalence "
+            f"{'synthetic; ' * is_synthetic(self.design.cohort.rows)}positive: {self.positive}; prevalence "
             f"{self.prevalence:.0%}"
         )
         return table.rename_axis(index="metric", columns=caption)
@@ -128,13 +136,15 @@ class Result:
     def cohort(self) -> pd.DataFrame:
         """Counts, age, sex and duration by class, with tests."""
         design = self.design
-        rows = design.rows.assign(duration_s=design.quality["quality_duration_s"])
-        named = self.classes[design.positive].tolist() or None
-        return cohort_table(rows, ("age", "sex", "duration_s", "site", "device"), label=design.label, positive=named)
+        rows = design.cohort.rows.assign(duration_s=design.cohort.quality.table["quality_duration_s"])
+        named = self.classes[design.target.positive].tolist() or None
+        return cohort_table(
+            rows, ("age", "sex", "duration_s", "site", "device"), label=design.target.name, positive=named
+        )
 
     def feature_statistics(self) -> pd.DataFrame:
         """Each feature's share of folds `selected`, `information_gain`, `effect_size`, `direction`, `p` and `q`."""
-        table = importance.feature_statistics(self.design, self.held_out, self.features)
+        table = importance.feature_statistics(self.design, self.held_out, self._features)
         return table.sort_values("information_gain", ascending=False, kind="stable")
 
     def importance(self, by: str = "feature", *, n_permutations: int = 2) -> pd.DataFrame:
@@ -151,34 +161,38 @@ class Result:
 
     def permutation_test(self, n_permutations: int = 99, *, metric: str = "auc") -> PermutationTest:
         """Refit the first repeat on labels shuffled between speakers, or within each person in a paired design."""
-        check_choice("metric", metric, [name for name in METRICS if name != "eer"])
+        check_choice("metric", metric, [name for name in self.design.target.metrics if name != "eer"])
         check_range("n_permutations", n_permutations, 1, 10**6, whole=True)
         design, random = self.design, np.random.default_rng(self.design.random_state)
-        units = decision_units(design.rows)
+        units = decision_units(design.cohort.rows)
 
-        def scored(y: np.ndarray) -> float:
-            return design.outcomes(self._runner.run(y, design.protocol.first_repeat_for(y)), y).point()[metric]
+        def scored(target: Classes) -> float:
+            held_out = self._runner.run(target, design.protocol.first_repeat_for(target.strata))
+            return design.outcomes(held_out, target).point()[metric]
 
-        trials = progress(range(n_permutations), "Shuffling labels", "trial")
-        shuffled = np.array([scored(statistics.permute_labels(design.y, design.groups, random, units)) for _ in trials])
-        real = scored(design.y)
-        return PermutationTest(real, shuffled, float(1 + np.sum(shuffled >= real)) / (n_permutations + 1))
+        real, shuffled = scored(design.target), np.empty(n_permutations)
+        for trial in progress(range(n_permutations), "Shuffling labels", "trial"):
+            y = statistics.permute_labels(design.target.y, design.cohort.groups, random, units)
+            shuffled[trial] = scored(design.target.reassigned(y))
+        defined = shuffled[np.isfinite(shuffled)]
+        p = (1 + np.sum(defined >= real)) / (len(defined) + 1) if np.isfinite(real) and len(defined) else np.nan
+        return PermutationTest(real, shuffled, float(p))
 
     def to_dict(self) -> dict[str, Any]:
         """What `metrics.json` holds: every number in the report, as plain data, with no speaker's name or path."""
         design, found = self.design, self.audit
         content = {
             "format": 1,
-            "synthetic": is_synthetic(design.rows),
-            "label": design.label,
+            "synthetic": is_synthetic(design.cohort.rows),
+            "label": design.target.name,
             "classes": list(map(str, self.classes)),
             "positive": self.positive,
             "prevalence": self.prevalence,
             "protocol": design.protocol.description,
             "random_state": design.random_state,
-            "n_recordings": len(design.rows),
-            "n_unlabelled": len(design.unlabelled),
-            "n_speakers": design.rows["speaker"].nunique(),
+            "n_recordings": len(design.cohort.rows),
+            "n_unlabelled": len(design.cohort.unlabelled),
+            "n_speakers": design.cohort.rows["speaker"].nunique(),
             "n_decisions": self.outcomes.scored.any(axis=0).sum(),
             "findings": [{"topic": each.topic, "alarm": each.alarm, "text": each.summary} for each in self.findings],
             "metrics": self.summary().to_dict("index"),
@@ -189,14 +203,18 @@ class Result:
             "added_auc": found.added_auc and found.added_auc._asdict(),
             "confounds": found.confounds.to_dict("index"),
             "subgroups": found.subgroups.to_dict("records"),
-            "n_duplicate_pairs": len(design.duplicates),
+            "n_duplicate_pairs": len(design.cohort.duplicates),
             "cohort": self.cohort().to_dict("index"),
-            "importance": self.importance("family").to_dict("index")
-            if self._runner.is_table or self.held_out.columns
-            else {},
+            "importance": self.importance("family").to_dict("index") if self.held_out.columns else {},
             "strongest_features": self.feature_statistics().head(15).to_dict("index"),
-            "sample_rate": design.sample_rate,
-            "recipe": _without_folders(design.recipe),
+            "date": design.date,
+            "data_digest": design.data_digest,
+            "from_table": design.cohort.table is not None,
+            "n_without_audio": np.sum(~design.cohort.quality.measured),
+            "sample_rate": getattr(design.model, "sample_rate", None),
+            "recipe": getattr(design.model, "built_from", None) or {"name": "custom"},
+            "parts": outline(design.model),
+            "model": settings_of(design.model),
             "versions": library_versions(),
         }
         return _plain(content)
@@ -239,9 +257,22 @@ class Result:
         ]
         summary = self.summary()
         heading = f"{self.design.protocol.description.capitalize()}; {summary.columns.name}."
-        table = summary.rename(index=METRICS).rename_axis(index=None, columns=None).dropna(axis=1, how="all")
+        table = (
+            summary.rename(index=self.design.target.metrics)
+            .rename_axis(index=None, columns=None)
+            .dropna(axis=1, how="all")
+        )
         return "\n".join(
-            ["Findings", *lines, "", heading, table.to_string(float_format="{:.3f}".format), "", DISCLAIMER]
+            [
+                "Findings",
+                *lines,
+                "",
+                textwrap.fill(one_line(self.design.model), 110),
+                heading,
+                table.to_string(float_format="{:.3f}".format),
+                "",
+                DISCLAIMER,
+            ]
         )
 
 
@@ -252,14 +283,3 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not np.isfinite(value) else value
-
-
-def _without_folders(value: Any) -> Any:
-    """A recipe in which each absolute path, such as that of a pretrained network, is cut down to its last part."""
-    if isinstance(value, dict):
-        return {key: _without_folders(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without_folders(item) for item in value]
-    return (
-        re.sub(r"""(?:^|(?<=['"]))(?:[A-Za-z]:|~)?[\\/][^'"]*[\\/]""", "", value) if isinstance(value, str) else value
-    )

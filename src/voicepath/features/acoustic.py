@@ -8,13 +8,13 @@ from voicepath.audio import Recording
 from voicepath.audio.activity import loud_level
 from voicepath.audio.inputs import as_recordings
 from voicepath.audio.signals import frame_levels
+from voicepath.dsp.formants import formants
+from voicepath.dsp.harmonicity import harmonicity
+from voicepath.dsp.summaries import summarize
+from voicepath.engines.praat import Pitch, PitchSettings
 from voicepath.errors import check_range
-from voicepath.features.analysis import Analysis, check_frames, pitch_settings
-from voicepath.features.base import Family, Feature
-from voicepath.features.dsp.formants import formants
-from voicepath.features.dsp.harmonicity import harmonicity
-from voicepath.features.dsp.summaries import summarize
-from voicepath.features.engines.praat import Pitch, PitchSettings
+from voicepath.extraction.analysis import Analysis, check_frames, pitch_settings
+from voicepath.extraction.family import Family, Feature
 from voicepath.files import PathLike
 
 _F0 = {"mean": "Mean", "sd": "SD", "median": "Median", "min": "Minimum", "max": "Maximum"}
@@ -56,6 +56,7 @@ class Acoustic(Family):
         The highest formant in hertz.
     """
 
+    version = 2
     name = "acoustic"
 
     def __init__(

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from voicepath.errors import check_choice
-from voicepath.features.base import Family
+from voicepath.extraction.family import Family
 
 STANDARD = ("acoustic", "cepstral", "cpp")
 FAMILIES = {  # imported on first use, so that a family's libraries load only when it does

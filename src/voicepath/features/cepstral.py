@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from voicepath.dsp.prediction import lpc, lpc_cepstra
+from voicepath.dsp.spectra import cepstral_coefficients, filterbank, with_deltas
+from voicepath.dsp.summaries import WORDS
 from voicepath.errors import check_choice, check_range
-from voicepath.features.analysis import Analysis, check_frames
-from voicepath.features.base import Family, Feature, check_analysis_rate
-from voicepath.features.dsp.prediction import lpc, lpc_cepstra
-from voicepath.features.dsp.spectra import cepstral_coefficients, filterbank, with_deltas
-from voicepath.features.dsp.summaries import WORDS
+from voicepath.extraction.analysis import Analysis, check_frames
+from voicepath.extraction.family import Family, Feature, check_analysis_rate
 
 _KINDS = {  # the first coefficient's number, the source, the reference
     "mfcc": (0, "Davis and Mermelstein 1980", "librosa"),

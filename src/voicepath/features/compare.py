@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from voicepath.features.analysis import NO_PITCH, Analysis
-from voicepath.features.base import Family, Feature, check_analysis_rate
-from voicepath.features.engines import smile
+from voicepath.engines import smile
+from voicepath.extraction.analysis import NO_PITCH, Analysis
+from voicepath.extraction.family import Family, Feature, check_analysis_rate
 
 _DESCRIPTOR_FAMILIES = {  # the first pattern that matches
     "rasta": "audSpec_Rfilt",
@@ -50,10 +50,10 @@ class _SmileFamily(Family):
         values = smile.functionals(samples, analysis.offset, rate, self.feature_set)  # openSMILE keeps a DC offset
         mean_f0, need_pitch = _pitch_columns(self.feature_set)
         if values[mean_f0] == 0:
-            analysis.note(f"{NO_PITCH} by openSMILE")
+            analysis.doubt(f"{NO_PITCH} by openSMILE")
             return values if self.keep_zeros else np.where(need_pitch, np.nan, values)
         if analysis.register().f0 > self.pitch_ceiling:
-            analysis.note(f"openSMILE seeks F0 up to {self.pitch_ceiling} Hz, and this voice is higher")
+            analysis.doubt(f"openSMILE seeks F0 up to {self.pitch_ceiling} Hz, and this voice is higher")
         return values
 
 
@@ -63,6 +63,7 @@ class ComParE(_SmileFamily):
     In a voice with no pitch, the measures that need one are NaN, or with `keep_zeros` the zeros that openSMILE gives.
     """
 
+    version = 2
     name = "compare"
     feature_set = "ComParE_2016"
     pitch_ceiling = 620
@@ -74,6 +75,7 @@ class EGeMAPS(_SmileFamily):
     In a voice with no pitch, the measures that need one are NaN, or with `keep_zeros` the zeros that openSMILE gives.
     """
 
+    version = 2
     name = "egemaps"
     feature_set = "eGeMAPSv02"
     pitch_ceiling = 1000

@@ -3,10 +3,10 @@
 import numpy as np
 
 from voicepath.audio.activity import find_sounds
+from voicepath.dsp import complexity
 from voicepath.errors import check_range
-from voicepath.features.analysis import Analysis
-from voicepath.features.base import Family, Feature
-from voicepath.features.dsp import complexity
+from voicepath.extraction.analysis import Analysis
+from voicepath.extraction.family import Family, Feature
 
 _DFA_SCALES_S = np.linspace(0.002, 0.008, 7)
 _EMBEDDING_DELAY_S, _LONGEST_RETURN_S = 0.0014, 0.04
@@ -42,7 +42,7 @@ class Complexity(Family):
         ]
 
     def measure(self, analysis: Analysis) -> dict[str, float]:
-        if not analysis.holds(self.sample_rate / 2) and analysis.sample_rate < self.sample_rate:
+        if not analysis.reaches(self.sample_rate / 2) and analysis.sample_rate < self.sample_rate:
             analysis.note(f"lacks the band that complexity at {self.sample_rate} Hz measures")
             return {}
         samples, rate = analysis.at_rate(self.sample_rate)

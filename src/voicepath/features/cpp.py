@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from voicepath.dsp.cepstrum import PRESETS, Preset, Prominence, prominence
+from voicepath.dsp.summaries import summarize
+from voicepath.engines.praat import PitchSettings
 from voicepath.errors import check_choice, check_range
-from voicepath.features.analysis import Analysis, pitch_settings
-from voicepath.features.base import Family, Feature
-from voicepath.features.dsp.cepstrum import PRESETS, Preset, Prominence, prominence
-from voicepath.features.dsp.summaries import summarize
-from voicepath.features.engines.praat import PitchSettings
+from voicepath.extraction.analysis import Analysis, pitch_settings
+from voicepath.extraction.family import Family, Feature
 
-PEAK_OUTSIDE_RANGE = "F0 is outside the CPPS preset's range"
 _SOURCE = "Hillenbrand and Houde 1996"
 _ALL_FRAMES = [
     Feature("cpps_db", "dB", "Smoothed cepstral peak prominence, mean over all frames", _SOURCE, "Praat"),
@@ -43,6 +42,7 @@ class CPP(Family):
         In seconds.
     """
 
+    version = 2
     name = "cpp"
 
     def __init__(
@@ -88,7 +88,7 @@ class CPP(Family):
             values |= {"cpps_voiced_db": summarize(cpps[voiced]), "cpp_voiced_db": summarize(cpp[voiced])}
         floor, ceiling = self._preset().pitch_floor, self._preset().pitch_ceiling
         if f0 < floor or f0 > ceiling:
-            analysis.note(f"{PEAK_OUTSIDE_RANGE} of {floor:g}-{ceiling:g} Hz, so CPP and CPPS are unreliable")
+            analysis.doubt(f"F0 is outside the CPPS preset's range of {floor:g}-{ceiling:g} Hz, so CPPS is unreliable")
         return values
 
     def _pitch_settings(self) -> PitchSettings:

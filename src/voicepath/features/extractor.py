@@ -7,20 +7,24 @@ from typing import Any
 import numpy as np
 
 from voicepath.audio.inputs import AudioInput, as_manifest
-from voicepath.features.base import Family, TableTransformer
+from voicepath.extraction.family import Family, TableTransformer
+from voicepath.extraction.loop import extract
+from voicepath.extraction.measurements import Measurements
 from voicepath.features.catalog import STANDARD, make_family
-from voicepath.features.extraction import extract
-from voicepath.features.scope import Extraction
 from voicepath.files import PathLike
+from voicepath.parameters import NamedParts, numbered
 from voicepath.preprocessing import Step
 
 
-class FeatureExtractor(TableTransformer):
+class FeatureExtractor(NamedParts, TableTransformer):
     """Decode and preprocess each recording once, and share its analyses among the families.
 
     `features` are families or their names; the default is acoustic, cepstral and cpp. `preprocess` steps run first, in
     order. `n_jobs` is as in joblib. `memory` is a folder in which to keep measurements between runs.
     """
+
+    version = 2
+    _parts_parameter = "features"
 
     def __init__(
         self,
@@ -41,6 +45,11 @@ class FeatureExtractor(TableTransformer):
             raise ValueError(f"features must be a list of one or more families; got {self.features!r}.")
         return [make_family(family) for family in self.features]
 
+    def named_parts(self) -> dict[str, Any]:
+        """The families by name, as a grid reaches them: `cpp__preset`."""
+        families = self.families()
+        return dict(zip(numbered([family.name for family in families]), families, strict=True))
+
     def validate(self) -> None:
         for step in self.preprocess or ():
             if not isinstance(step, Step):
@@ -53,7 +62,7 @@ class FeatureExtractor(TableTransformer):
         """The names of the columns."""
         return np.concatenate([family.get_feature_names_out() for family in self.families()])
 
-    def extract(self, X: AudioInput) -> Extraction:
+    def extract(self, X: AudioInput) -> Measurements:
         self.validate()
         manifest = as_manifest(X)
         for step in self.preprocess or ():

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from voicepath.features.analysis import Analysis, check_frames
-from voicepath.features.base import Family, Feature, check_analysis_rate
+from voicepath.extraction.analysis import Analysis, check_frames
+from voicepath.extraction.family import Family, Feature, check_analysis_rate
 
 N_BANDS = 24
 PERCENTILES = (25, 50, 75, 95)
@@ -50,5 +50,5 @@ class Flux(Family):
         if len(level) < 3:
             return {}
         values = np.vstack([np.percentile(np.abs(np.diff(level, n, axis=0)), PERCENTILES, axis=0) for n in (1, 2)])
-        values[:, analysis.lacks(self.name, spectrogram.sample_rate, spectrogram.length, N_BANDS)] = np.nan
+        values[:, analysis.missing_bands(self.name, spectrogram.sample_rate, spectrogram.length, N_BANDS)] = np.nan
         return values.ravel()

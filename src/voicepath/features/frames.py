@@ -7,12 +7,12 @@ import pandas as pd
 
 from voicepath.audio import Recording
 from voicepath.audio.inputs import as_recordings
+from voicepath.dsp.spectra import cepstral_coefficients, filterbank, log_power, with_deltas
+from voicepath.engines.praat import PitchSettings
 from voicepath.errors import check_choice, check_range
-from voicepath.features.analysis import Analysis, check_frames, pitch_settings
-from voicepath.features.base import Feature, SequenceFamily, check_analysis_rate
+from voicepath.extraction.analysis import Analysis, check_frames, pitch_settings
+from voicepath.extraction.family import Feature, SequenceFamily, check_analysis_rate
 from voicepath.features.cpp import CPP
-from voicepath.features.dsp.spectra import cepstral_coefficients, filterbank, log_power, with_deltas
-from voicepath.features.engines.praat import PitchSettings
 from voicepath.features.modulation import roughness
 from voicepath.features.periodicity import EDGES_HZ, periodicity_tracks
 from voicepath.files import PathLike
@@ -43,6 +43,7 @@ class Frames(SequenceFamily):
     recording's own). The pitch range is in hertz, as in `Acoustic`. `track` gives one recording as a table with times.
     """
 
+    version = 2
     name = "frames"
 
     def __init__(

@@ -7,14 +7,14 @@ import numpy as np
 from voicepath.audio import Recording
 from voicepath.audio.inputs import as_recordings
 from voicepath.audio.signals import blocks
+from voicepath.dsp.closures import RATE_HZ, Excitation, find_excitation
+from voicepath.dsp.cycles import MEASURES, cycle_measures
+from voicepath.dsp.inverse_filtering import iaif, integrate, qcp
+from voicepath.dsp.summaries import WORDS, summarize
+from voicepath.engines.praat import PitchSettings
 from voicepath.errors import check_choice
-from voicepath.features.analysis import Analysis, pitch_settings
-from voicepath.features.base import Family, Feature
-from voicepath.features.dsp.closures import RATE_HZ, Excitation, find_excitation
-from voicepath.features.dsp.cycles import MEASURES, cycle_measures
-from voicepath.features.dsp.inverse_filtering import iaif, integrate, qcp
-from voicepath.features.dsp.summaries import WORDS, summarize
-from voicepath.features.engines.praat import PitchSettings
+from voicepath.extraction.analysis import Analysis, pitch_settings
+from voicepath.extraction.family import Family, Feature
 from voicepath.files import PathLike
 
 METHODS = ("qcp", "iaif")
@@ -81,6 +81,7 @@ class Glottal(Family):
     that distorts the phase of low frequencies does, so compare recordings from one set-up.
     """
 
+    version = 2
     name = "glottal"
 
     def __init__(

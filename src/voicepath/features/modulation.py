@@ -7,9 +7,9 @@ from scipy.ndimage import gaussian_filter1d
 
 from voicepath.audio.activity import mean_spectrum
 from voicepath.audio.signals import blocks, decibels
-from voicepath.features.analysis import Analysis
-from voicepath.features.base import Family, Feature, check_analysis_rate
-from voicepath.features.dsp.spectra import filterbank, frame_starts, power_spectra
+from voicepath.dsp.spectra import filterbank, frame_starts, power_spectra
+from voicepath.extraction.analysis import Analysis
+from voicepath.extraction.family import Family, Feature, check_analysis_rate
 
 N_BANDS = 12
 EDGES_HZ = (1, 3, 6, 10, 16, 25, 40, 65, 100, 150, 250)
@@ -55,7 +55,7 @@ class Modulation(Family):
         edges = np.searchsorted(np.fft.rfftfreq(_SEGMENT, 1 / envelope_rate), EDGES_HZ[:-1])
         # The factor undoes the window and the transform, leaving each band of rates as a variance.
         values = decibels(np.add.reduceat(spectra, edges, axis=1) * 16 / (3 * _SEGMENT**2))
-        values[analysis.lacks(self.name, rate, round(_FRAME_S * rate), N_BANDS)] = np.nan
+        values[analysis.missing_bands(self.name, rate, round(_FRAME_S * rate), N_BANDS)] = np.nan
         return values.ravel()
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from voicepath.audio.signals import blocks, runs
-from voicepath.features.analysis import Analysis, pitch_settings
-from voicepath.features.base import Family, Feature
-from voicepath.features.dsp.noise import MIN_TREMOR_S, gne, normalized_noise_energy, tremor
-from voicepath.features.dsp.sampling import windowed
-from voicepath.features.dsp.summaries import summarize
-from voicepath.features.engines.praat import Pitch
+from voicepath.dsp.noise import MIN_TREMOR_S, gne, normalized_noise_energy, tremor
+from voicepath.dsp.sampling import windowed
+from voicepath.dsp.summaries import summarize
+from voicepath.engines.praat import Pitch
+from voicepath.extraction.analysis import Analysis, pitch_settings
+from voicepath.extraction.family import Family, Feature
 
 _RATE_HZ = 8000
 _AMPLITUDE_WINDOW_S = 0.04
@@ -21,6 +21,7 @@ class Noise(Family):
     The pitch range is in hertz, as in `Acoustic`.
     """
 
+    version = 2
     name = "noise"
 
     def __init__(self, *, pitch_floor: float | None = None, pitch_ceiling: float | None = None) -> None:

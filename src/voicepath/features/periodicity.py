@@ -7,10 +7,10 @@ import numpy as np
 from scipy import fft
 
 from voicepath.audio.signals import blocks, decibels
-from voicepath.features.analysis import Analysis, pitch_settings
-from voicepath.features.base import Family, Feature
-from voicepath.features.dsp.spectra import hann, power_spectra
-from voicepath.features.dsp.summaries import WORDS, summarize
+from voicepath.dsp.spectra import hann, power_spectra
+from voicepath.dsp.summaries import WORDS, summarize
+from voicepath.extraction.analysis import Analysis, pitch_settings
+from voicepath.extraction.family import Family, Feature
 
 EDGES_HZ = (50, 400, 800, 1300, 2000, 2800, 3800)
 N_HARMONICS = 8
@@ -25,6 +25,7 @@ class Periodicity(Family):
     hertz, as in `Acoustic`.
     """
 
+    version = 2
     name = "periodicity"
 
     def __init__(self, *, pitch_floor: float | None = None, pitch_ceiling: float | None = None) -> None:

@@ -7,8 +7,8 @@ from voicepath.audio.activity import find_sounds, snr
 from voicepath.audio.inputs import AudioInput, describe_rows
 from voicepath.audio.quality import clipped_share
 from voicepath.audio.signals import decibels
-from voicepath.features.analysis import Analysis
-from voicepath.features.base import Family, Feature
+from voicepath.extraction.analysis import Analysis
+from voicepath.extraction.family import Family, Feature
 
 MAX_CLIPPED_PCT = 0.5
 MIN_SOUND_S = 0.3
@@ -46,7 +46,10 @@ class Quality(Family):
             f"noisy: SNR under {MIN_SNR_DB:g} dB": ratio < MIN_SNR_DB,
             "narrow bandwidth for its rate, like telephone audio": bandwidth < min(TELEPHONE_LIMIT_HZ, 0.3 * rate),
         }
-        analysis.note("; ".join(fault for fault, present in faults.items() if present))
+        for fault in (fault for fault, present in faults.items() if present):
+            analysis.doubt(fault)
+        if np.isnan(ratio):
+            analysis.note("")  # a recording with no pause has no SNR, and no fault
         return {
             "sample_rate_hz": rate,
             "duration_s": analysis.duration,

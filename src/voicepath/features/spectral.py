@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 
 from voicepath.audio.signals import blocks, decibels
-from voicepath.features.analysis import Analysis, Spectrogram, check_frames
-from voicepath.features.base import Family, Feature, check_analysis_rate
-from voicepath.features.dsp.spectra import frame_starts, loud_frames, power_spectra
-from voicepath.features.dsp.summaries import WORDS, summarize
+from voicepath.dsp.spectra import frame_starts, loud_frames, power_spectra
+from voicepath.dsp.summaries import WORDS, summarize
+from voicepath.extraction.analysis import Analysis, Spectrogram, check_frames
+from voicepath.extraction.family import Family, Feature, check_analysis_rate
 
 BANDS_HZ = ((0, 500), (500, 1000), (1000, 2000), (2000, 3000), (3000, 4000), (4000, 6000), (6000, 8000))
 # Flatness and slope weigh every bin alike, so an empty band would swamp them. Every recording holds this one.
@@ -95,7 +95,7 @@ def _long_term(analysis: Analysis, spectrogram: Spectrogram) -> dict[str, float]
     frequency, spectrum = spectrogram.frequencies, spectrogram.power.mean(axis=0, dtype=float)
 
     def band(low: float, high: float) -> np.ndarray:
-        if high > spectrogram.sample_rate / 2 or not analysis.holds(high):
+        if high > spectrogram.sample_rate / 2 or not analysis.reaches(high):
             analysis.note("lacks the band that some spectral features measure")
             return np.array([np.nan])
         return spectrum[(frequency >= low) & (frequency < high)]

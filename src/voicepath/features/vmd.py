@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from voicepath.audio.activity import mean_spectrum
+from voicepath.dsp.complexity import entropy
+from voicepath.dsp.decomposition import Modes, variational_modes
+from voicepath.dsp.spectra import filterbank, frame_starts, log_power, power_spectra
 from voicepath.errors import check_range
-from voicepath.features.analysis import Analysis, check_frames
-from voicepath.features.base import Family, Feature, SequenceFamily
-from voicepath.features.dsp.complexity import entropy
-from voicepath.features.dsp.decomposition import Modes, variational_modes
-from voicepath.features.dsp.spectra import filterbank, frame_starts, log_power, power_spectra
+from voicepath.extraction.analysis import Analysis, check_frames
+from voicepath.extraction.family import Family, Feature, SequenceFamily
 
 _BLOCK_S = 5.0  # one decomposition of a long recording would be slow, and its modes would mean little
 _ENTROPY_FRAME_S = 0.064

@@ -1,15 +1,15 @@
 """What voicepath's classifiers share, and how any scikit-learn classifier is asked for probabilities."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags
 
-from voicepath.datasets.splits import Split
+from voicepath.datasets.keys import without_keys
 
 
 class ProbabilisticClassifier(ClassifierMixin, BaseEstimator):
@@ -18,6 +18,7 @@ class ProbabilisticClassifier(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class, in shape (rows, classes)."""
         raise NotImplementedError
 
     def predict(self, X: Any) -> np.ndarray:
@@ -31,6 +32,21 @@ class ProbabilisticClassifier(ClassifierMixin, BaseEstimator):
     def _choose(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities.argmax(axis=1)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def is_manifest(X: Any) -> bool:
+    """Whether `X` lists recordings with what is known of them, and is not a table of features."""
+    return isinstance(X, pd.DataFrame) and "path" in X
+
+
+def input_for(estimator: Any, X: Any) -> Any:
+    """`X` as an estimator may see it. voicepath's own know a key from a feature, and others get no keys in a table."""
+    return X if isinstance(estimator, ProbabilisticClassifier) or is_manifest(X) else without_keys(X)
+
 
 def blank_unscored(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     """The labels, less those of rows that have no probability."""
@@ -43,6 +59,7 @@ def blank_unscored(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
 
 def probabilities_of(estimator: Any, X: Any, classes: np.ndarray) -> np.ndarray:
     """A fitted classifier's probabilities in the order of `classes`; 0 for a class that it never saw."""
+    X = input_for(estimator, X)
     if hasattr(estimator, "predict_proba"):
         own = estimator.predict_proba(X)
     elif hasattr(estimator, "decision_function"):
@@ -50,7 +67,12 @@ def probabilities_of(estimator: Any, X: Any, classes: np.ndarray) -> np.ndarray:
         own = softmax(np.column_stack([-margin, margin]) if margin.ndim == 1 else 2 * margin, axis=1)
     else:
         own = np.asarray(estimator.predict(X))[:, None] == estimator.classes_
-    return own @ (np.asarray(estimator.classes_)[:, None] == classes).astype(float)
+    return in_order(own, estimator.classes_, classes)
+
+
+def in_order(probabilities: np.ndarray, own_classes: Any, classes: np.ndarray) -> np.ndarray:
+    """Probabilities with a column for each of `classes`."""
+    return probabilities @ (np.asarray(own_classes)[:, None] == classes).astype(float)
 
 
 def decisions_of(estimator: Any, X: Any, probabilities: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -58,42 +80,16 @@ def decisions_of(estimator: Any, X: Any, probabilities: np.ndarray, classes: np.
     last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
     if isinstance(last, ProbabilisticClassifier):
         return last.decide(probabilities[:, np.isin(classes, last.classes_)])
-    return blank_unscored(np.asarray(estimator.predict(X)), probabilities)
-
-
-def out_of_fold(estimator: Any, X: Any, y: np.ndarray, splits: list[Split]) -> tuple[np.ndarray, np.ndarray]:
-    """Held-out probabilities, with their labels. Unscored rows are left out."""
-    classes = np.unique(y)
-    probabilities = np.full((len(y), len(classes)), np.nan)
-    for train, test in splits:
-        fitted = clone(estimator).fit(take(X, train), y[train])
-        probabilities[test] = probabilities_of(fitted, take(X, test), classes)
-    scored = ~np.isnan(probabilities).any(axis=1)
-    return probabilities[scored], y[scored]
+    return blank_unscored(np.asarray(estimator.predict(input_for(estimator, X))), probabilities)
 
 
 def take(X: Any, rows: np.ndarray) -> Any:
-    """Rows of a manifest, a table or an array, by position."""
+    """Rows of a manifest, a table or an array, by position. None stays None."""
+    if X is None:
+        return None
     return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else np.asarray(X)[rows]
-
-
-def balanced_weights(y: np.ndarray) -> np.ndarray:
-    """Weights with a mean of 1 that give each class the same total."""
-    _, index, counts = np.unique(y, return_inverse=True, return_counts=True)
-    return len(y) / (len(counts) * counts[index])
 
 
 def mean_probabilities(probabilities: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
     """The mean of the scored rows in each group, numbered from 0. NaN for a group with none."""
     return pd.DataFrame(probabilities).groupby(groups).mean().reindex(range(n_groups)).to_numpy(copy=True)
-
-
-def parts_of(model: Any) -> Iterator[Any]:
-    """A model and every estimator within it, fitted or not, at any depth."""
-    if isinstance(model, BaseEstimator):
-        yield model
-        if type(model).__module__.startswith("sklearn.ensemble._forest"):
-            return
-        model = vars(model)
-    for value in model.values() if isinstance(model, dict) else model if isinstance(model, list | tuple) else ():
-        yield from parts_of(value)

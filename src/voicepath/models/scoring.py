@@ -1,20 +1,18 @@
 """Probabilities, decisions and the reasons for any that are missing, from any fitted classifier."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import recall_score, roc_auc_score
 
 from voicepath.audio.inputs import AudioInput, describe_rows
-from voicepath.features.analysis import FEW_VOICED_FRAMES, NO_PITCH, OUTSIDE_PITCH_RANGE
-from voicepath.features.cpp import PEAK_OUTSIDE_RANGE
-from voicepath.features.extraction import join_reasons
-from voicepath.features.scope import Extraction, listening
-from voicepath.models.base import decisions_of, probabilities_of
-
-# Beside a probability, these are worth saying, and a single missing feature is not.
-_WORTH_SAYING = (NO_PITCH, FEW_VOICED_FRAMES, OUTSIDE_PITCH_RANGE, PEAK_OUTSIDE_RANGE, "Praat", "openSMILE")
+from voicepath.errors import check_choice
+from voicepath.extraction.measurements import Kind, Problem, join_reasons
+from voicepath.models.base import decisions_of, in_order, probabilities_of
+from voicepath.models.measuring import Reading, measure, with_readings
 
 
 class Scores(NamedTuple):
@@ -25,46 +23,103 @@ class Scores(NamedTuple):
     problems: np.ndarray
 
 
-def score(estimator: Any, X: pd.DataFrame, classes: np.ndarray) -> Scores:
-    """The scores of any fitted classifier, with the reasons that its extractors gave. `X` must have a unique index.
+def score(estimator: Any, X: Any, classes: np.ndarray) -> Scores:
+    """The scores of any fitted classifier, with the reasons that its extractors gave.
 
     A row in which no extractor measured anything gets no probability, whatever an imputer made of it.
     """
     if hasattr(estimator, "scores"):  # a VoiceModel, which screens the audio and then comes back here
         own = estimator.scores(X)
-        return own._replace(probabilities=own.probabilities @ (estimator.classes_[:, None] == classes))
-    with listening() as heard:
-        probabilities = probabilities_of(estimator, X, classes)
-        reasons, measured = _reasons_by_row(heard)
-        probabilities[[row in reasons and row not in measured for row in X.index]] = np.nan
-        decisions = decisions_of(estimator, X, probabilities, classes)
+        return own._replace(probabilities=in_order(own.probabilities, estimator.classes_, classes))
+    readings = measure(estimator, X)
+    informed = with_readings(estimator, readings)
+    probabilities = probabilities_of(informed, X, classes)
+    probabilities[_unmeasured(readings, len(X))] = np.nan
     unscored = np.isnan(probabilities).any(axis=1)
-    problems = [_problem(reasons[row], failed) for row, failed in zip(X.index, unscored, strict=True)]
-    return Scores(probabilities, decisions, np.array(problems, dtype=object))
-
-
-def _reasons_by_row(heard: list[Extraction]) -> tuple[defaultdict[Any, list[str]], set[Any]]:
-    """The reasons that were given for each row, and the rows in which anything was measured."""
-    reasons: defaultdict[Any, list[str]] = defaultdict(list)
-    measured = set()
-    for table, problems in heard:
-        measured.update(table.index[table.notna().to_numpy().any(axis=1)])
-        # A recording has many rows if it is cut into windows; only what holds for them all is its problem.
-        by_row = defaultdict(set)
-        for row, problem in problems.items():
-            by_row[row].add(problem)
-        for row, found in by_row.items():
-            reasons[row] += found if len(found) == 1 else []
-    return reasons, measured
-
-
-def _problem(reasons: list[str], unscored: bool) -> str:
-    if unscored:
-        return join_reasons(reasons) or "nothing was measured, or the model does not know this task"
-    return join_reasons(part for part in join_reasons(reasons).split("; ") if part.startswith(_WORTH_SAYING))
+    problems = list(map(_in_words, _problems_by_row(readings, len(X)), unscored))
+    return Scores(probabilities, decisions_of(informed, X, probabilities, classes), np.array(problems, dtype=object))
 
 
 def prediction_table(X: AudioInput, scores: Scores, classes: np.ndarray) -> pd.DataFrame:
     """The table that `predictions.csv` holds."""
+    return describe_rows(X).assign(**prediction_columns(scores, classes))
+
+
+def prediction_columns(scores: Scores, classes: np.ndarray) -> dict[str, np.ndarray]:
+    """`predicted`, a `p_<class>` for each class, and `problem`."""
     probabilities = {f"p_{label}": column for label, column in zip(classes, scores.probabilities.T, strict=True)}
-    return describe_rows(X).assign(predicted=scores.decisions, **probabilities, problem=scores.problems)
+    return {"predicted": scores.decisions, **probabilities, "problem": scores.problems}
+
+
+def make_scorer(metric: str = "auc") -> "Scorer":
+    """A scorer for scikit-learn that leaves out the recordings which a model cannot score.
+
+    With scikit-learn's own, one silent file makes a whole search NaN.
+
+    Parameters
+    ----------
+    metric : {"auc", "uar"}
+        The AUC of each class against the rest, or the recall of each class; averaged over the classes.
+
+    Returns
+    -------
+    callable
+        For `scoring=` in `GridSearchCV`, `cross_validate` and the like.
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import cross_val_score
+    >>> model = vp.make_model(features=["cpp"])
+    >>> scores = cross_val_score(model, data, data["label"], cv=vp.SpeakerKFold(3), scoring=vp.make_scorer("auc"))
+    >>> bool(scores.mean() > 0.8)
+    True
+    """
+    check_choice("metric", metric, ("auc", "uar"))
+    return Scorer(metric)
+
+
+@dataclass
+class Scorer:
+    """What `make_scorer` returns."""
+
+    metric: str
+
+    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+        classes = np.asarray(estimator.classes_)
+        probabilities, decisions, _ = score(estimator, X, classes)
+        scored = ~np.isnan(probabilities).any(axis=1)
+        truth = np.asarray(y)[scored]
+        present = np.isin(classes, truth)
+        if present.sum() < 2:
+            return np.nan
+        if self.metric == "uar":
+            return recall_score(truth, decisions[scored].astype(truth.dtype), labels=classes[present], average="macro")
+        return roc_auc_score(truth[:, None] == classes[present], probabilities[scored][:, present])
+
+
+def _unmeasured(readings: list[Reading], n_rows: int) -> np.ndarray:
+    """The rows that reached an extractor, and in which none measured anything."""
+    reached, measured = np.zeros((2, n_rows), bool)
+    for _, measurements, rows in readings:
+        reached[rows] = True
+        measured[rows[measurements.measured]] = True
+    return reached & ~measured
+
+
+def _problems_by_row(readings: list[Reading], n_rows: int) -> list[list[Problem]]:
+    """Of a recording that is cut into windows, only what holds for them all is its problem."""
+    problems: list[list[Problem]] = [[] for _ in range(n_rows)]
+    for _, measurements, rows in readings:
+        windows = defaultdict(list)
+        for row, found in zip(rows, measurements.row_problems, strict=True):
+            windows[row].append(found)
+        for row, (first, *others) in windows.items():
+            problems[row] += [problem for problem in first if all(problem in other for other in others)]
+    return problems
+
+
+def _in_words(problems: list[Problem], unscored: bool) -> str:
+    if unscored:
+        reasons = join_reasons(problem.reason for problem in problems)
+        return reasons or "nothing was measured, or the model does not know this task"
+    return join_reasons(problem.reason for problem in problems if problem.kind is not Kind.MISSING)

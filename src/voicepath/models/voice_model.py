@@ -1,28 +1,29 @@
 """The outermost layer of every model: one rate for all audio, and no probability for what is not a voice."""
 
-import warnings
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from voicepath.audio.inputs import AudioInput, as_manifest
 from voicepath.datasets.labels import is_synthetic
-from voicepath.datasets.splits import SPLIT_GROUP, speakers_of
+from voicepath.datasets.speakers import optional_speakers, remember_speakers, warn_of_leak
 from voicepath.datasets.visits import with_visits
-from voicepath.errors import VoicepathWarning
-from voicepath.features.extraction import join_reasons, warn_of_problems
+from voicepath.extraction.measurements import Measurements, join_reasons, warn_of_problems
+from voicepath.extraction.resources import using
 from voicepath.features.quality import TELEPHONE_LIMIT_HZ, Quality
-from voicepath.features.scope import Extraction, current, listening, scope, unheard
 from voicepath.files import PathLike
-from voicepath.models.base import ProbabilisticClassifier, parts_of
-from voicepath.models.expansion import Windowed
-from voicepath.models.fusion import TaskFusion, with_task_fusion
-from voicepath.models.recipes import Recipe, describe
+from voicepath.models.base import ProbabilisticClassifier, take
+from voicepath.models.fitting import fit_copy
+from voicepath.models.measuring import Route, routes_to_extractors
+from voicepath.models.parts import parts_of
 from voicepath.models.scoring import Scores, prediction_table, score
+from voicepath.models.wrappers.expansion import Windowed
+from voicepath.models.wrappers.fusion import TaskFusion, with_task_fusion
+from voicepath.parameters import with_full_names
 from voicepath.preprocessing import RemoveOffset, Resample
 
 NEEDED_SHARE_OF_BAND = 0.6
@@ -37,6 +38,8 @@ class VoiceModel(ProbabilisticClassifier):
     column, tasks are modelled apart and fused. `n_jobs` and `memory` serve the extractors inside.
     """
 
+    version = 2
+
     def __init__(
         self,
         estimator: Any,
@@ -45,77 +48,57 @@ class VoiceModel(ProbabilisticClassifier):
         max_rate: int | None = 16000,
         n_jobs: int | None = None,
         memory: PathLike | None = None,
+        built_from: dict[str, Any] | None = None,
     ) -> None:
         self.estimator = estimator
         self.sample_rate = sample_rate
         self.max_rate = max_rate
         self.n_jobs = n_jobs
         self.memory = memory
+        self.built_from = built_from
 
-    def fit(self, X: AudioInput, y: Any) -> Self:
-        """Fit on the recordings that hold a sound. Those that do not are named in a warning."""
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn, where a short name such as `cpp__preset` or `C` stands for each setting that ends so."""
+        params = with_full_names(self, params)
+        if any(name.startswith("estimator") for name in params):  # it no longer follows its recipe
+            params.setdefault("built_from", None)
+        return super().set_params(**params)
+
+    def recipe(self) -> dict[str, Any]:
+        """The recipe as plain data. A model that was built or changed by hand has the name "custom", and no more."""
+        return self.built_from or {"name": "custom"}
+
+    def fit(self, X: AudioInput, y: Any, groups: Any = None) -> Self:
+        """Fit on the recordings that hold a sound. Those that do not are named in a warning.
+
+        `groups` has each row's speaker, and is by default the `speaker` column of `X`.
+        """
         manifest, y = as_manifest(X), np.asarray(y)
         if len(y) != len(manifest) or pd.isna(y).any():
             raise ValueError(f"Each of the {len(manifest)} recordings needs a label; got {np.sum(~pd.isna(y))}.")
-        manifest = with_visits(manifest.assign(label=y))
-        quality, problems = self.quality_of(manifest)
-        usable = quality["quality_duration_s"].notna().to_numpy()
+        quality = self._quality(manifest)
+        usable = np.flatnonzero(quality.measured)
+        failures = quality.problems.where(~quality.measured, "")
         if len(np.unique(y[usable])) < 2:
-            first = f" The first problem: {problems[~usable].iloc[0]}." if not usable.all() else ""
+            first = f" The first problem: {failures.max()}." if failures.max() else ""
             raise ValueError(f"Training needs usable recordings of two classes or more.{first}")
-        warn_of_problems(manifest, problems.where(~usable, ""))
-        self.sample_rate_ = self.rate_for(quality)
-        self.bandwidth_ = float(min(quality["quality_bandwidth_hz"].min(), self.sample_rate_ / 2))
-        self.classes_, self.training_ = np.unique(y[usable]), _summarize(manifest[usable], y[usable])
-        self.estimator_ = self._fit_estimator(manifest[usable], y[usable])
+        warn_of_problems(manifest, failures)
+
+        speakers = take(optional_speakers(manifest, groups), usable)
+        manifest, y = with_visits(manifest.assign(label=y)).iloc[usable], y[usable]
+        self.sample_rate_ = self.rate_for(quality.table)
+        self.bandwidth_ = float(min(quality.table["quality_bandwidth_hz"].min(), self.sample_rate_ / 2))
+        self.classes_, self.training_ = np.unique(y), _summarize(manifest, y)
+        self._trained_speakers_ = remember_speakers(manifest)
+        estimator = with_task_fusion(self.estimator) if "task" in manifest else self.estimator
+        inputs = self._prepare(manifest)
+        with using(self.n_jobs, self.memory):
+            self.estimator_ = fit_copy(estimator, inputs, y, speakers)
+            list(routes_to_extractors(self.estimator_, inputs[:1]))  # refuses a pipeline that drops the spans
         return self
-
-    def _fit_estimator(self, manifest: pd.DataFrame, y: np.ndarray) -> Any:
-        failures: dict[str, None] = {}
-
-        def note_failures(extraction: Extraction) -> None:
-            failures.update(dict.fromkeys(extraction.problems[extraction.table.isna().to_numpy().all(axis=1)]))
-
-        estimator, inputs = with_task_fusion(self.estimator, manifest), _indexed_by_speaker(self._prepare(manifest))
-        try:
-            with scope(n_jobs=self.n_jobs, memory=self.memory), listening(note_failures):
-                fitted = clone(estimator).fit(inputs, y)
-        except ValueError as error:
-            if not failures:
-                raise
-            raise ValueError(f"{error} Some recordings gave no features: {join_reasons(failures)}.") from error
-        if failures and not current().quiet:
-            message = f"Some training recordings or windows gave no features: {join_reasons(failures)}."
-            warnings.warn(message, VoicepathWarning, stacklevel=3)
-        return fitted
-
-    def follows(self, recipe: Recipe) -> Self:
-        """Note the recipe from which this model was built."""
-        self._recipe: dict[str, Any] | None = recipe.to_dict()
-        return self
-
-    def recipe(self) -> dict[str, Any]:
-        """The recipe as plain data. A model that was built or changed by hand gives its description instead."""
-        return getattr(self, "_recipe", None) or {"name": "custom", "estimator": describe(self.estimator)}
-
-    def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn. Changing the estimator means that the model no longer follows its recipe."""
-        if any(name.startswith("estimator") and not name.endswith("positive") for name in params):
-            self._recipe = None
-        return super().set_params(**params)
-
-    def __sklearn_clone__(self) -> Self:
-        twin = super().__sklearn_clone__()
-        twin._recipe = getattr(self, "_recipe", None)
-        return twin
-
-    def quality_of(self, X: AudioInput) -> Extraction:
-        """The quality of each recording as it is stored."""
-        with scope(n_jobs=self.n_jobs, memory=self.memory), unheard():
-            return Quality().extract(X)
 
     def rate_for(self, quality: pd.DataFrame) -> int:
-        """The rate at which to work on recordings of this quality."""
+        """The rate in hertz at which to work on recordings with this table of `Quality` measures."""
         if self.sample_rate is not None:
             return self.sample_rate
         telephone = quality["quality_bandwidth_hz"].min() < TELEPHONE_LIMIT_HZ
@@ -124,65 +107,75 @@ class VoiceModel(ProbabilisticClassifier):
 
     def predict_proba(self, X: AudioInput) -> np.ndarray:
         """Probabilities for equally likely classes; NaN, with the reason in a warning, for what cannot be scored."""
-        return self._warned(X).probabilities
+        return self._scores_with_warnings(X).probabilities
 
     def predict(self, X: AudioInput) -> np.ndarray:
-        return self._warned(X).decisions
+        """The decisions; empty text or NaN, with the reason in a warning, for what cannot be scored."""
+        return self._scores_with_warnings(X).decisions
 
     def predict_table(self, X: AudioInput) -> pd.DataFrame:
         """`path`, `predicted`, a `p_<class>` for each class and `problem`, in the order of `X`."""
+        warn_of_leak(X, getattr(self, "_trained_speakers_", None))
         return prediction_table(X, self.scores(X), self.classes_)
 
     def predict_windows(self, X: AudioInput) -> pd.DataFrame:
-        """The probabilities of each window, for a model that was made with `windows=`."""
-        fused = [part for part in parts_of(self.estimator_) if isinstance(part, TaskFusion)]
+        """`path`, `start`, `end` and the probabilities of each window, for a model that was made with `windows=`."""
         manifest = self._prepare(as_manifest(X))
-        tasks = fused[0].tasks_of(manifest) if fused else np.full(len(manifest), "")
+        fusion = next((part for part in parts_of(self.estimator_) if _is_fitted(part, TaskFusion)), None)
         tables = []
-        for task, estimator in (fused[0].estimators_ if fused else {"": self.estimator_}).items():
-            fitted = [part for part in parts_of(estimator) if isinstance(part, Windowed) and hasattr(part, "classes_")]
-            if not fitted:
+        for estimator, rows, _ in fusion.routes(manifest) if fusion else [(self.estimator_, manifest, None)]:
+            windowed = next((part for part in parts_of(estimator) if _is_fitted(part, Windowed)), None)
+            if windowed is None:
                 raise ValueError("This model has no windows. Make one with make_model(windows=0.96).")
-            if (tasks == task).any():
-                with listening():
-                    tables.append(fitted[0].predict_windows(manifest[tasks == task]))
+            with using(self.n_jobs, self.memory):
+                tables.append(windowed.predict_windows(rows))
         return pd.concat(tables)
 
-    def scores(self, X: AudioInput) -> Scores:
-        """Probabilities, decisions and problems together."""
-        check_is_fitted(self)
+    def routes(self, X: AudioInput) -> Iterator[Route]:
+        """The fitted pipeline, with the recordings that are readable and have enough of the band."""
         manifest = with_visits(as_manifest(X))
-        manifest = manifest if manifest.index.is_unique else manifest.reset_index(drop=True)
-        quality, found = self.quality_of(manifest)
-        problems, bandwidth = found.to_numpy(object, copy=True), quality["quality_bandwidth_hz"].to_numpy()
-        narrow = bandwidth < NEEDED_SHARE_OF_BAND * self.bandwidth_
-        problems[narrow] = [
-            f"lacks much of the band that the model was trained on: it reaches {reached:.0f} of "
-            f"{self.bandwidth_:.0f} Hz"
-            for reached in bandwidth[narrow]
-        ]
-        rows = np.flatnonzero(np.isfinite(bandwidth) & ~narrow)
-        probabilities = np.full((len(manifest), len(self.classes_)), np.nan)
-        decisions = self.decide(probabilities)
+        bandwidth = self._quality(manifest).table["quality_bandwidth_hz"].to_numpy()
+        rows = np.flatnonzero(bandwidth >= NEEDED_SHARE_OF_BAND * self.bandwidth_)
         if len(rows):
-            with scope(n_jobs=self.n_jobs, memory=self.memory):
-                inner = score(self.estimator_, self._prepare(manifest.iloc[rows]), self.classes_)
-            probabilities[rows] = inner.probabilities
-            if len(rows) == len(manifest):
-                decisions = inner.decisions
-            else:
-                decisions[rows] = inner.decisions
-            problems[rows] = [join_reasons(pair) for pair in zip(problems[rows], inner.problems, strict=True)]
+            yield Route(self.estimator_, self._prepare(manifest.iloc[rows]), rows)
+
+    def scores(self, X: AudioInput) -> Scores:
+        """The probabilities, decisions and problems together, with no warning."""
+        check_is_fitted(self)
+        with using(self.n_jobs, self.memory):
+            quality = self._quality(X)
+            problems = quality.problems.to_numpy(object, copy=True)
+            for row, reached in enumerate(quality.table["quality_bandwidth_hz"]):
+                if reached < NEEDED_SHARE_OF_BAND * self.bandwidth_:
+                    band = f"it reaches {reached:.0f} of {self.bandwidth_:.0f} Hz"
+                    problems[row] = f"lacks much of the band that the model was trained on: {band}"
+            probabilities = np.full((len(problems), len(self.classes_)), np.nan)
+            decisions = self.decide(probabilities)
+            for estimator, inputs, rows in self.routes(X):
+                inner = score(estimator, inputs, self.classes_)
+                probabilities[rows], decisions[rows] = inner.probabilities, inner.decisions
+                problems[rows] = list(map(join_reasons, zip(problems[rows], inner.problems, strict=True)))
+        if not np.isnan(probabilities).any():
+            decisions = decisions.astype(self.classes_.dtype)
         return Scores(probabilities, decisions, problems)
 
-    def _warned(self, X: AudioInput) -> Scores:
+    def _quality(self, X: AudioInput) -> Measurements:
+        with using(self.n_jobs, self.memory):
+            return Quality().extract(X)
+
+    def _scores_with_warnings(self, X: AudioInput) -> Scores:
+        warn_of_leak(X, getattr(self, "_trained_speakers_", None))
         scores = self.scores(X)
-        warn_of_problems(X, pd.Series(np.where(np.isnan(scores.probabilities[:, 0]), scores.problems, "")))
+        warn_of_problems(X, np.where(np.isnan(scores.probabilities[:, 0]), scores.problems, ""))
         return scores
 
     def _prepare(self, manifest: pd.DataFrame) -> pd.DataFrame:
+        """The manifest less its labels, with lazy Recordings that hold their span and are at the model's rate."""
         unlabelled = manifest.drop(columns=["label", "diagnosis"], errors="ignore")
-        return Resample(self.sample_rate_).transform(RemoveOffset().transform(unlabelled))
+        prepared = Resample(self.sample_rate_).transform(RemoveOffset().transform(unlabelled))
+        # The columns stay, now empty, so that a pipeline may select them as it must outside this model.
+        spans = [name for name in ("start", "end") if name in manifest and manifest[name].notna().any()]
+        return prepared.assign(**dict.fromkeys(spans, np.nan))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -190,12 +183,8 @@ class VoiceModel(ProbabilisticClassifier):
         return tags
 
 
-def _indexed_by_speaker(manifest: pd.DataFrame) -> pd.DataFrame:
-    """Feature tables keep their input's index, so this lets a classifier at the end of a Pipeline split by speaker."""
-    if "speaker" not in manifest:
-        return manifest
-    index = pd.Index(speakers_of(manifest), name=SPLIT_GROUP)
-    return manifest.drop(columns=SPLIT_GROUP, errors="ignore").set_axis(index)
+def _is_fitted(part: Any, kind: type) -> bool:
+    return isinstance(part, kind) and hasattr(part, "classes_")
 
 
 def _summarize(manifest: pd.DataFrame, y: np.ndarray) -> dict[str, Any]:

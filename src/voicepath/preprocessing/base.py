@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, TransformerTags
 
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings, with_recordings
+from voicepath.fingerprints import fingerprint
 
 
 class AudioTransformer(BaseEstimator):
@@ -41,14 +41,10 @@ class AudioTransformer(BaseEstimator):
         return self
 
     def identity(self) -> str:
-        """Text that differs whenever the result could: the class, its version and every setting."""
-
+        """Text that differs whenever the result could: the class, its version, every setting, and a user's code."""
         kind = type(self)
-        # A class in a notebook is edited and run again under one name, so its code is part of what it is.
-        own = [base for base in kind.__mro__ if not base.__module__.startswith(("voicepath.", "sklearn.", "builtins"))]
-        code = [_code(member.__code__) for base in own for member in vars(base).values() if hasattr(member, "__code__")]
-        settings = {name: _setting(value) for name, value in self.get_params(deep=False).items()}
-        return f"{kind.__module__}.{kind.__qualname__} {self.version} {joblib.hash((settings, code))}"
+        settings = fingerprint(self) or self.get_params(deep=False)
+        return f"{kind.__module__}.{kind.__qualname__} {self.version} {settings}"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -56,17 +52,6 @@ class AudioTransformer(BaseEstimator):
         tags.transformer_tags = TransformerTags(preserves_dtype=[])
         tags.input_tags.two_d_array, tags.input_tags.one_d_array, tags.input_tags.string = False, True, True
         return tags
-
-
-def _code(code: Any) -> str:
-    constants = [_code(item) if hasattr(item, "co_code") else item for item in code.co_consts]
-    return repr((code.co_code, code.co_names, constants))
-
-
-def _setting(value: Any) -> Any:
-    if isinstance(value, AudioTransformer):
-        return value.identity()
-    return repr(value) if isinstance(value, str | int | float | tuple) else value
 
 
 class Step(AudioTransformer):

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from sklearn.utils.class_weight import compute_sample_weight
 
 from voicepath.datasets.labels import negative_class
 from voicepath.errors import check_choice
-from voicepath.evaluation.metrics import Outcomes, roc
+from voicepath.evaluation.metrics.outcomes import Outcomes, roc
 from voicepath.evaluation.result import Result
-from voicepath.models.base import balanced_weights, parts_of
+from voicepath.models.parts import parts_of
 from voicepath.reporting.style import GREY, axes, axis_label, colour, legend, literal, mark_synthetic, marker
+
+Groups = Any
+"""A group for each row: a list, an array, or a Series that is matched by its index."""
 
 _GRID = np.linspace(0, 1, 101)
 
@@ -25,7 +29,7 @@ def plot_roc(result: Result | Mapping[str, Result], *, ax: Axes | None = None) -
     elif len(result.classes) > 2:
         curves = {str(name): (result.outcomes, result.classes == name) for name in result.classes}
     else:
-        curves = {"voice": (result.outcomes, result.outcomes.positive)}
+        curves = {"model": (result.outcomes, result.outcomes.positive)}
         if result.audit.baseline is not None:
             curves["age and sex alone"] = result.audit.baseline, result.outcomes.positive
     for k, (name, (outcomes, marked)) in enumerate(curves.items()):
@@ -41,7 +45,9 @@ def plot_roc(result: Result | Mapping[str, Result], *, ax: Axes | None = None) -
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
     ax.set(xlabel="1 - specificity", ylabel="Sensitivity", xlim=(-0.01, 1), ylim=(0, 1.01))
     legend(ax, loc="lower right")
-    return mark_synthetic(ax, (next(iter(result.values())) if isinstance(result, Mapping) else result).design.rows)
+    return mark_synthetic(
+        ax, (next(iter(result.values())) if isinstance(result, Mapping) else result).design.cohort.rows
+    )
 
 
 def _mean_roc(outcomes: Outcomes, marked: np.ndarray) -> np.ndarray:
@@ -64,14 +70,14 @@ def plot_confusion(result: Result, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(range(len(names)), names, fontsize=8)
     ax.set_yticks(range(len(names)), names, fontsize=8)
     ax.set(xlabel="Decision", ylabel="True class")
-    return mark_synthetic(ax, result.design.rows)
+    return mark_synthetic(ax, result.design.cohort.rows)
 
 
 def plot_calibration(result: Result, *, ax: Axes | None = None) -> Axes:
     """Observed share against stated probability, in bins of equal weight, with the classes weighted equally."""
     ax, outcomes = axes(ax), result.outcomes
     truth = np.broadcast_to(outcomes.truth, outcomes.scored.shape)[outcomes.scored]
-    probabilities, weights = outcomes.probabilities[outcomes.scored], balanced_weights(truth)
+    probabilities, weights = outcomes.probabilities[outcomes.scored], compute_sample_weight("balanced", truth)
     n_bins = int(np.clip(len(outcomes.truth) // 25, 3, 10))
     for n, k in enumerate(
         np.flatnonzero(outcomes.positive) if outcomes.n_classes == 2 else np.arange(outcomes.n_classes)
@@ -84,7 +90,7 @@ def plot_calibration(result: Result, *, ax: Axes | None = None) -> Axes:
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
     ax.set(xlabel="Stated probability", ylabel="Observed share", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     legend(ax, loc="upper left")
-    return mark_synthetic(ax, result.design.rows)
+    return mark_synthetic(ax, result.design.cohort.rows)
 
 
 def plot_importance(result: Result, by: str = "family", *, top: int = 15, ax: Axes | None = None) -> Axes:
@@ -95,13 +101,13 @@ def plot_importance(result: Result, by: str = "family", *, top: int = 15, ax: Ax
     ax.set_yticks(range(len(table)), [literal(name) for name in table.index], fontsize=8)
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set_xlabel("AUC lost when shuffled" + (" with its correlated group" if by == "feature" else ""))
-    return mark_synthetic(ax, result.design.rows)
+    return mark_synthetic(ax, result.design.cohort.rows)
 
 
-def plot_distribution(values: pd.Series, groups: Sequence[Any], *, ax: Axes | None = None) -> Axes:
+def plot_distribution(values: pd.Series, groups: Groups, *, ax: Axes | None = None) -> Axes:
     """One feature by group: a box for the quartiles over a point for each recording."""
     ax, random = axes(ax), np.random.default_rng(0)
-    parts = {name: part.dropna() for name, part in values.groupby(np.asarray(groups))}
+    parts = {name: part.dropna() for name, part in values.groupby(_in_order_of(values, groups))}
     for k, part in enumerate(parts.values()):
         ax.scatter(
             k + random.uniform(-0.25, 0.25, len(part)), part, 8, colour(k), alpha=0.4, linewidths=0, rasterized=True
@@ -117,9 +123,9 @@ def plot_distribution(values: pd.Series, groups: Sequence[Any], *, ax: Axes | No
     return ax
 
 
-def plot_radar(table: pd.DataFrame, groups: Sequence[Any], *, healthy: Any = None, ax: Axes | None = None) -> Axes:
+def plot_radar(table: pd.DataFrame, groups: Groups, *, healthy: Any = None, ax: Axes | None = None) -> Axes:
     """Each group's mean of a few features, in SDs from the healthy mean. `ax` must be polar."""
-    ax, labels = axes(ax, projection="polar"), np.asarray(groups)
+    ax, labels = axes(ax, projection="polar"), _in_order_of(table, groups)
     healthy = negative_class(list(np.unique(labels))) if healthy is None else healthy
     if healthy not in labels or ax.name != "polar":
         raise ValueError("A radar needs polar axes and a healthy group. Name the group with healthy=.")
@@ -136,7 +142,7 @@ def plot_radar(table: pd.DataFrame, groups: Sequence[Any], *, healthy: Any = Non
     return ax
 
 
-def plot_embedding(table: pd.DataFrame, groups: Sequence[Any], method: str = "tsne", *, ax: Axes | None = None) -> Axes:
+def plot_embedding(table: pd.DataFrame, groups: Groups, method: str = "tsne", *, ax: Axes | None = None) -> Axes:
     """The recordings in two dimensions, by "tsne" or, with the umap extra, "umap". Empty rows are left out."""
     from sklearn.manifold import TSNE
 
@@ -144,7 +150,7 @@ def plot_embedding(table: pd.DataFrame, groups: Sequence[Any], method: str = "ts
     known = table.notna().to_numpy().any(axis=1)
     standard, labels = (
         ((table - table.mean()) / table.std()).fillna(0).clip(-5, 5).to_numpy()[known],
-        np.asarray(groups)[known],
+        _in_order_of(table, groups)[known],
     )
     if method == "tsne":
         reducer = TSNE(perplexity=min(30, (len(standard) - 1) / 3), random_state=0)
@@ -187,3 +193,9 @@ def plot_learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="Epoch", ylabel="Loss (nats)")
     legend(ax)
     return ax
+
+
+def _in_order_of(table: pd.DataFrame | pd.Series, groups: Groups) -> np.ndarray:
+    """Each row's group. A Series is matched by its index, as in pandas, and anything else by position."""
+    by_index = isinstance(groups, pd.Series) and groups.index.is_unique and table.index.isin(groups.index).all()
+    return np.asarray(groups.loc[table.index] if by_index else groups)

@@ -17,12 +17,21 @@ _AUTHOR_ITEMS = {
     "27b-c": "What users must know, and next steps",
 }
 _IN_WORDS = {
-    "band_pass": "a zero-phase band-pass filter",
-    "wiener": "a Wiener filter",
-    "wavelet_denoise": "wavelet denoising",
-    "trim_silence": "endpoint detection",
-    "normalize": "level normalisation",
-    "cfs": "correlation-based feature selection",
+    "BandPass": "a zero-phase band-pass filter",
+    "Wiener": "a Wiener filter",
+    "WaveletDenoise": "wavelet denoising",
+    "TrimSilence": "endpoint detection",
+    "Normalize": "level normalisation",
+    "CFS": "correlation-based feature selection",
+    "InformationGain": "selection by information gain",
+    "Supervector": "frames pooled as supervectors",
+    "Voting": "a soft vote",
+    "Tuned": "tuning in inner folds",
+    "Calibrated": "calibration in inner folds",
+    "Thresholded": "a threshold from inner folds",
+    "Windowed": "scores averaged over windows",
+    "Augmented": "augmented copies in training",
+    "TaskFusion": "a model for each task",
     "svm": "an RBF support vector machine",
     "linear_svm": "a linear support vector machine",
     "rf": "a random forest",
@@ -54,14 +63,15 @@ def methods(study: dict[str, Any]) -> str:
         _preparation(study),
         _predictors(study),
         _model(study),
-        f"Performance was estimated by {study['protocol']} (seed {study['random_state']}); no speaker or duplicate "
-        "recording was in both training and test data, and everything that is learned from labels or "
-        "scaled to the data was fitted on the training data of each fold.",
+        f"Performance was estimated by {study['protocol']} (seed {study['random_state']}).",
+        _separation(study),
         f"The positive class was {study['positive']}.",
         "Metrics were averaged over repeats, with 95% intervals from 1,000 bootstrap samples of speakers; these leave "
         "out the variance of training.",
-        f"Logistic regressions on each of {_listed(list(study['confounds']))} alone were tested on the same folds.",
     ]
+    if study["confounds"]:
+        confounds = _listed(list(study["confounds"]))
+        sentences.append(f"Logistic regressions on each of {confounds} alone were tested on the same folds.")
     if study["matched_auc"]:
         sentences.append(
             "The matched AUC compares each patient with the controls of the same sex within 5 years of age."
@@ -75,13 +85,12 @@ def tripod(study: dict[str, Any]) -> list[Item]:
         study["metrics"]["auc"],
         [f["text"] for f in study["findings"] if f["topic"] in ("unlabelled", "unscored", "untrained")],
     )
-    threshold = study["recipe"].get("sensitivity")
-    decision = (
-        f"a threshold set in inner folds for a sensitivity of {threshold}" if threshold else "the likeliest class"
-    )
+    threshold = study["parts"]["sensitivity"]
+    decision = f"a threshold set in inner folds for a sensitivity of {threshold}" if threshold else "the model's own"
+    poor_input = "Silence, clicks, unreadable files and audio that lacks much of the training band get no score."
     known = [
-        Item("7", "Data preparation", _preparation(study) or "A finished feature table was supplied."),
-        Item("9b", "Predictors", _predictors(study) or "See the recipe."),
+        Item("7", "Data preparation", _preparation(study)),
+        Item("9b", "Predictors", _predictors(study) or "See the table of features."),
         Item(
             "11",
             "Missing data",
@@ -103,7 +112,7 @@ def tripod(study: dict[str, Any]) -> list[Item]:
             + (_listed(sorted({row["by"] for row in study["subgroups"]})) or "no subgroup")
             + ".",
         ),
-        Item("15", "Output", f"A probability for each class, for equally likely classes; the decision is {decision}."),
+        Item("15", "Output", f"A score for each class; the decision is {decision}."),
         Item("20a", "Flow of participants", " ".join(unscored) or "Every labelled test recording was scored."),
         Item("20b", "Characteristics", "See the cohort table."),
         Item(
@@ -112,7 +121,7 @@ def tripod(study: dict[str, Any]) -> list[Item]:
             f"{study['n_speakers']} speakers, {study['n_recordings']} recordings and {study['n_decisions']} "
             "scored decisions.",
         ),
-        Item("22", "The model", "The recipe and versions are below; voicepath train writes the fitted model."),
+        Item("22", "The model", "Its settings and the versions are below; voicepath train writes the fitted model."),
         Item(
             "23",
             "Performance",
@@ -121,44 +130,54 @@ def tripod(study: dict[str, Any]) -> list[Item]:
         Item(
             "27a",
             "Poor input",
-            "Silence, clicks, unreadable files and audio that lacks much of the training band get no "
-            "probability, and a reason.",
+            "A row with no value gets no score." if study["from_table"] else poor_input,
         ),
     ]
     items = known + [Item(number, topic, None) for number, topic in _AUTHOR_ITEMS.items()]
     return sorted(items, key=lambda item: (int(re.split(r"\D", item.number)[0]), item.number))
 
 
-def _preparation(study: dict[str, Any]) -> str:
-    if study["sample_rate"] is None:
-        return ""
-    steps = _names(study["recipe"].get("preprocess"))
+def _separation(study: dict[str, Any]) -> str:
+    """What kept training and test data apart, as far as it was checked."""
+    if not study["from_table"]:
+        return (
+            "No speaker or duplicate recording was in both training and test data, and everything that is learned "
+            "from labels or scaled to the data was fitted on the training data of each fold."
+        )
+    duplicates = "Duplicate recordings could not be checked." if study["n_without_audio"] else "Nor was any recording."
     return (
-        f"Audio was brought to {study['sample_rate']:,} Hz, less its "
-        f"mean{f', and passed through {steps}' if steps else ''}."
+        f"No speaker was in both training and test data. {duplicates} The model was fitted on the training data of "
+        "each fold; how the feature table was made is unchecked."
+    )
+
+
+def _preparation(study: dict[str, Any]) -> str:
+    if study["from_table"]:
+        return "The features were supplied as a finished table."
+    steps = _in_words(study["parts"]["preprocess"])
+    return (
+        f"Audio was brought to {study['sample_rate']:,} Hz, less its mean{steps and f', and passed through {steps}'}."
     )
 
 
 def _predictors(study: dict[str, Any]) -> str:
-    recipe, families = study["recipe"], _listed(sorted(study["importance"]))
-    selector = f" Features were selected by {_names(recipe['selector'])}." if recipe.get("selector") else ""
-    return f"The feature families were {families}.{selector}" if families else ""
+    empty = " ".join(finding["text"] for finding in study["findings"] if finding["topic"] == "empty family")
+    families = _listed([name for name in study["parts"]["features"] if f"family {name} " not in empty])
+    covariates = _listed(list(dict.fromkeys(study["parts"]["covariates"])))
+    sentences = [
+        families and f"The feature families were {families}.",
+        covariates and f"The model was also given {covariates}.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _model(study: dict[str, Any]) -> str:
-    recipe = study["recipe"]
-    if "estimator" in recipe:
-        return f"The model was {recipe['estimator']}."
-    used = [member.get("classifier", recipe["classifier"]) for member in recipe.get("members") or []] or recipe[
-        "classifier"
-    ]
-    kind = "The model was a soft vote of" if isinstance(used, list) and len(used) > 1 else "The classifier was"
-    return f"{kind} {_names(used)} (recipe {recipe['name']})."
+    classifiers, others = study["parts"]["classifiers"], _in_words(study["parts"]["other"])
+    subject = "The classifiers were" if len(classifiers) > 1 else "The classifier was"
+    return f"{subject} {_in_words(classifiers)}{others and f', with {others}'}."
 
 
-def _names(specs: Any) -> str:
-    listed = specs if isinstance(specs, list) else [specs] if specs else []
-    names = [str(next(iter(spec)) if isinstance(spec, dict) else spec) for spec in listed]
+def _in_words(names: list[str]) -> str:
     return _listed([_IN_WORDS.get(name, name.replace("_", " ")) for name in names])
 
 

@@ -3,7 +3,6 @@
 import yaml
 from matplotlib.figure import Figure
 
-from voicepath.evaluation.metrics import METRICS
 from voicepath.evaluation.result import DISCLAIMER, Result
 from voicepath.reporting import plots, prose
 from voicepath.reporting.style import embed, mark_synthetic, template
@@ -21,17 +20,18 @@ def render_study(result: Result) -> str:
         figures[name] = embed(figure)
     if strongest := list(study["strongest_features"])[:3]:
         figure, columns = Figure((9.2, 3.0), layout="constrained"), {str(name): name for name in result.features}
+        labels = result.design.target.labels[-len(result.features) :]
         for ax, name in zip(figure.subplots(1, len(strongest), squeeze=False)[0], strongest, strict=True):
-            plots.plot_distribution(result.features[columns[name]], result.classes[result.design.y], ax=ax)
-            mark_synthetic(ax, result.design.rows)
+            plots.plot_distribution(result.features[columns[name]], labels, ax=ax)
+            mark_synthetic(ax, result.design.cohort.rows)
         figures["distributions"] = embed(figure)
     return template("study.html").render(
         study=study,
         has_details=any(finding.details for finding in result.findings),
         figures=figures,
-        metric_names=METRICS,
+        metric_names=result.design.target.metrics,
         methods=prose.methods(study),
         tripod=prose.tripod(study),
-        recipe=yaml.safe_dump(study["recipe"], sort_keys=False, default_flow_style=None, allow_unicode=True),
+        settings=yaml.safe_dump(study["model"], sort_keys=False, default_flow_style=None, allow_unicode=True),
         disclaimer=DISCLAIMER,
     )

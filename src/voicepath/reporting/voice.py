@@ -12,12 +12,13 @@ from matplotlib.figure import Figure
 from voicepath.audio import Recording
 from voicepath.audio.inputs import as_recordings
 from voicepath.audio.signals import frames
+from voicepath.clinical.segmentation import segment
+from voicepath.dsp import cepstrum
+from voicepath.dsp.spectra import log_power
 from voicepath.errors import AudioError
 from voicepath.evaluation.result import DISCLAIMER
-from voicepath.features import FeatureExtractor, Quality, feature_dictionary, glottal_flow, segment
-from voicepath.features.analysis import Analysis, pitch_settings
-from voicepath.features.dsp import cepstrum
-from voicepath.features.dsp.spectra import log_power
+from voicepath.extraction.analysis import Analysis, pitch_settings
+from voicepath.features import FeatureExtractor, Quality, feature_dictionary, glottal_flow
 from voicepath.files import PathLike
 from voicepath.preprocessing import Resample
 from voicepath.reporting.style import GREY, axes, colour, embed, legend, template

@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from voicepath.datasets.keys import key_columns
 from voicepath.errors import VoicepathWarning
 from voicepath.selection.discretization import Bins, discretize
 from voicepath.selection.information import information_gains
@@ -28,7 +29,7 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose features. Rows with no value at all are recordings that could not be measured, and are ignored."""
-        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
+        X, y = validate_data(self, _blank_keys(X), y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
         check_classification_targets(y)
         if (empty := np.isnan(X).all(axis=1)).any() and not empty.all():
             X, y = X[~empty], y[~empty]
@@ -49,7 +50,9 @@ class Selector(SelectorMixin, BaseEstimator):
         selection alone, such as a voice with no pitch, takes the training medians.
         """
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan", reset=False)
+        X = validate_data(
+            self, _blank_keys(X), dtype=[np.float64, np.float32], ensure_all_finite="allow-nan", reset=False
+        )
         chosen = X[:, np.sort(self.order_)] if len(self.order_) else np.full((len(X), 1), np.nan, X.dtype)
         emptied = np.flatnonzero(np.isnan(chosen).all(axis=1))
         chosen[emptied[~np.isnan(X[emptied]).all(axis=1)]] = self.medians_
@@ -69,3 +72,9 @@ class Selector(SelectorMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _blank_keys(X: Any) -> Any:
+    """A key keeps its place, so that `get_support` fits the table, and has no values by which to be chosen."""
+    keys = key_columns(X)
+    return X.assign(**dict.fromkeys(keys, np.nan)) if keys else X

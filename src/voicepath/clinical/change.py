@@ -1,0 +1,82 @@
+"""How each measure changed within people, as after treatment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from voicepath.clinical.statistics import false_discovery
+from voicepath.datasets.speakers import speakers_of
+from voicepath.errors import ManifestError
+from voicepath.features import Family, FeatureExtractor
+from voicepath.files import PathLike
+
+_USUAL_ORDERS = (("before", "after"), ("pre", "post"))
+
+
+def change(
+    data: pd.DataFrame,
+    features: Sequence[Family | str] = ("acoustic", "cpp"),
+    *,
+    label: str = "label",
+    before: Any = None,
+    after: Any = None,
+    X: pd.DataFrame | None = None,
+    n_jobs: int | None = None,
+    memory: PathLike | None = None,
+) -> pd.DataFrame:
+    """Each measure's mean paired `difference`, after less before, with its 95% t interval, p and q.
+
+    `before` and `after` are values of the column `label`; they need no naming if those are before and after, or pre and
+    post. Repeats are averaged, so each of the `n_speakers` counts once. `repeat_sd` is the SD between one person's
+    repeats, and `smallest_change` (2.77 times that) what two single recordings must differ by to be sure of a change.
+    Tasks are reported apart. `X` is a finished table with the index of `data`, in place of `features`.
+    """
+    if label not in data:
+        raise ManifestError(f"There is no {label!r} column. Name the one that says before or after with label=.")
+    if before is None or after is None:
+        values = {str(value).casefold(): value for value in data[label].dropna().unique()}
+        usual = [order for order in _USUAL_ORDERS if set(order) <= values.keys()]
+        if not usual:
+            raise ValueError(f"Say which of {sorted(values.values())} is before= and which is after=.")
+        before, after = (values[name] for name in usual[0])
+    keys = [speakers_of(data), data[label].to_numpy()]
+    if X is None:
+        X = FeatureExtractor(features, n_jobs=n_jobs, memory=memory).transform(data)
+    table = (X if X.index.equals(data.index) else X.loc[data.index]).select_dtypes("number")
+    table = table.set_axis(pd.MultiIndex.from_arrays(keys)).rename_axis(columns="feature")
+    if "task" not in data:
+        return _changes(table, before, after)
+    return pd.concat(
+        {task: _changes(part, before, after) for task, part in table.groupby(data["task"].to_numpy())}, names=["task"]
+    )
+
+
+def _changes(table: pd.DataFrame, before: Any, after: Any) -> pd.DataFrame:
+    repeats = table.groupby(level=[0, 1])
+    means = repeats.mean()
+    first, second = (means[means.index.get_level_values(1) == value].droplevel(1) for value in (before, after))
+    if first.index.intersection(second.index).empty:
+        raise ManifestError(f"No speaker has both a {before!r} and an {after!r} recording.")
+    differences = second - first
+    n, mean, error = differences.count(), differences.mean(), differences.sem()
+    margin = stats.t.ppf(0.975, n - 1) * error
+    p = 2 * stats.t.sf((mean / error).abs(), n - 1)
+    freedom = (repeats.count() - 1).clip(lower=0)
+    repeat_sd = np.sqrt((repeats.var() * freedom).sum() / freedom.sum())
+    return pd.DataFrame(
+        {
+            "n_speakers": n,
+            "before": first.where(differences.notna()).mean(),
+            "after": second.where(differences.notna()).mean(),
+            "difference": mean,
+            "ci_low": mean - margin,
+            "ci_high": mean + margin,
+            "p": p,
+            "q": false_discovery(p),
+            "repeat_sd": repeat_sd,
+            "smallest_change": 1.96 * np.sqrt(2) * repeat_sd,
+        }
+    )

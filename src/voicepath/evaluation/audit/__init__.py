@@ -1,0 +1,1 @@
+"""What else, besides the voice, could explain a score."""

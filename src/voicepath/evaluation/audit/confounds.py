@@ -1,0 +1,151 @@
+"""What else, besides the voice, could explain a score."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from voicepath.datasets.splits import inner_splits
+from voicepath.datasets.visits import decision_units
+from voicepath.evaluation.design import Design
+from voicepath.evaluation.metrics.outcomes import Estimate, Outcomes, matched_auc
+from voicepath.evaluation.metrics.statistics import log_odds
+from voicepath.models.estimators.catalog import make_classifier
+from voicepath.models.wrappers.covariates import categories_of, encode
+
+AGE_AND_SEX = "age and sex"
+AGE_BANDS = {"under 30": 0, "30 to 44": 30, "45 to 59": 45, "60 and over": 60}
+_OF_THE_RECORDING = {
+    "duration": "quality_duration_s",
+    "sample rate": "quality_sample_rate_hz",
+    "bandwidth": "quality_bandwidth_hz",
+    "level": "quality_level_db",
+}
+# Several confounds are tried in every study, so an alarm needs both a useful AUC and 3 standard errors.
+_ALARM_AUC, _ALARM_Z = 0.6, 3.0
+_VOICE_BAND_HZ = 8000  # above this, bandwidth says more of a voice's breathiness than of its recorder
+_MOST_SUBGROUPS = 15
+_CONFOUND_COLUMNS = ["confound", "uar", "auc", "auc_low", "auc_high", "alarm"]
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`confounds` has what each achieves alone, and `subgroups` the results within each. The rest need age and sex."""
+
+    confounds: pd.DataFrame
+    subgroups: pd.DataFrame
+    baseline: Outcomes | None
+    matched_auc: Estimate | None
+    matched_patients: int
+    added_auc: Estimate | None
+
+
+def audit(design: Design, outcomes: Outcomes, rows: np.ndarray) -> Audit:
+    """Audit the outcomes, which belong to the manifest's `rows`."""
+    candidates = _candidates(design)
+    alone = {}
+    for name, values in candidates.items():
+        alone[name] = outcomes.with_probabilities(design.target.baseline(values, design.protocol.repeats)[:, rows])
+    confounds = pd.DataFrame([_confound(name, found) for name, found in alone.items()], columns=_CONFOUND_COLUMNS)
+    baseline, matched, n_matched, added = alone.get(AGE_AND_SEX), None, 0, None
+    if design.target.positive.any() and design.cohort.has("age"):
+        sex = design.cohort.rows["sex"].to_numpy() if design.cohort.has("sex") else np.zeros(len(design.target.y))
+        matched, n_matched = matched_auc(
+            outcomes, design.cohort.rows["age"].to_numpy(float, na_value=np.nan)[rows], sex[rows]
+        )
+    if design.target.positive.any() and baseline is not None:
+        added = _added_auc(design, outcomes, rows, candidates[AGE_AND_SEX])
+    subgroups = _subgroups(design, outcomes, rows)
+    return Audit(confounds.set_index("confound"), subgroups, baseline, matched, n_matched, added)
+
+
+def _candidates(design: Design) -> dict[str, pd.DataFrame]:
+    """Each possible confound as a numeric table, with one value for the rows of one decision."""
+    rows = design.cohort.rows
+    found = {AGE_AND_SEX: rows[[name for name in ("age", "sex") if design.cohort.has(name)]]}
+    found |= {name: design.cohort.quality.table[[column]] for name, column in _OF_THE_RECORDING.items()}
+    found["bandwidth"] = found["bandwidth"].clip(upper=_VOICE_BAND_HZ)
+    found["sample rate"] = found["sample rate"].map(str, na_action="ignore")  # kinds of recorder, not a scale
+    if design.cohort.quality.measured.any():
+        found["codec"] = design.cohort.identifiers["path"].map(lambda path: Path(path).suffix.lower()).to_frame()
+    found |= {
+        name: rows[[name]]
+        for name in ("site", "device", *design.confounds)
+        if design.cohort.has(name) and name != design.target.name
+    }
+    tables = {
+        name: encode(values, categories_of(values)) for name, values in found.items() if values.notna().to_numpy().any()
+    }
+    return {name: table.groupby(decision_units(rows)).transform("mean") for name, table in tables.items()}
+
+
+def _confound(name: str, alone: Outcomes) -> tuple:
+    alarm, once, classes = False, np.ones((1, len(alone.truth))), np.eye(alone.n_classes, dtype=bool)
+    for marked in classes:
+        inside, outside = (len(np.unique(alone.speakers[side])) for side in (marked[alone.truth], ~marked[alone.truth]))
+        error = np.sqrt((inside + outside + 1) / (12 * max(inside * outside, 1)))
+        alarm |= alone.auc_draws(marked, once)[0] >= max(_ALARM_AUC, min(0.5 + _ALARM_Z * error, 0.95))
+    weights, sides = alone.weights(), [alone.positive] if alone.n_classes == 2 else classes[np.unique(alone.truth)]
+    estimate = alone.interval(np.mean([alone.auc_draws(side, weights) for side in sides], axis=0))
+    return name, alone.point()["uar"], *estimate, bool(alarm)
+
+
+def _added_auc(design: Design, outcomes: Outcomes, rows: np.ndarray, age_and_sex: pd.DataFrame) -> Estimate:
+    """How much the AUC of age and sex rises when the model's held-out score joins them in a logistic regression.
+
+    Its three or so coefficients are cross-validated by speaker among the tested rows.
+    """
+    table = np.column_stack([age_and_sex.to_numpy()[rows], np.zeros(len(rows))])
+    both = np.full((2, *outcomes.scores.shape), np.nan)
+    for repeat, (scores, scored) in enumerate(zip(outcomes.scores, outcomes.scored, strict=True)):
+        kept, truth = np.flatnonzero(scored), outcomes.is_patient[scored]
+        if min(len(np.unique(outcomes.speakers[kept][side])) for side in (truth, ~truth)) < 3:
+            return Estimate(np.nan, np.nan, np.nan)
+        without, with_score = table[kept], np.column_stack([table, log_odds(scores)])[kept]
+        for train, test in inner_splits(outcomes.speakers[kept], truth, 5, design.random_state + repeat):
+            # A model that is worse than chance adds nothing; turning its sign would reward the folds' own artefacts.
+            useful = np.cov(with_score[train, -1], truth[train])[0, 1] > 0
+            for k, columns in enumerate((without, with_score if useful else without)):
+                with warnings.catch_warnings(action="ignore"):
+                    model = make_classifier("logistic").fit(columns[train], truth[train])
+                both[k, repeat, kept[test]] = model.predict_proba(columns[test])[:, 1]
+    weights = outcomes.weights()
+    before, after = (
+        outcomes.with_probabilities(p[..., None] * design.target.positive / design.target.positive.sum()) for p in both
+    )
+    # Cross-validating a useless predictor gives less than chance, and climbing back to chance is no gain.
+    with_score, without = (np.maximum(side.auc_draws(design.target.positive, weights), 0.5) for side in (after, before))
+    return outcomes.interval(with_score - without)
+
+
+def _subgroups(design: Design, outcomes: Outcomes, rows: np.ndarray) -> pd.DataFrame:
+    data = design.cohort.rows.iloc[rows].reset_index(drop=True)
+    names = [name for name in dict.fromkeys(("sex", "site", "device", *design.confounds)) if design.cohort.has(name)]
+    names = [name for name in names if name not in ("speaker", "path", "visit")]  # their values name people
+    groupings = {
+        name: data[name].dropna().astype(str)
+        for name in names
+        if name in ("site", "device") or data[name].nunique() <= _MOST_SUBGROUPS
+    }
+    if design.cohort.has("age"):
+        groupings["age"] = pd.cut(
+            data["age"], [*AGE_BANDS.values(), np.inf], labels=list(AGE_BANDS), right=False
+        ).dropna()
+    if design.cohort.has("diagnosis"):
+        diagnoses = data["diagnosis"].dropna().astype(str).str.split(", ").explode()
+        common = diagnoses.value_counts().index[:_MOST_SUBGROUPS]
+        groupings["diagnosis"] = diagnoses.where(diagnoses.isin(common), "all other diagnoses")
+    records = []
+    for grouping, values in groupings.items():
+        for value, members in values.groupby(values, observed=True):
+            inside = np.isin(np.arange(len(rows)), members.index) & outcomes.scored.any(axis=0)
+            part = outcomes.subset(inside)
+            point, once = part.point(), np.ones((1, len(rows)))
+            if grouping == "diagnosis" and part.is_patient.all():  # a diagnosis has no controls of its own
+                point["auc"] = outcomes.auc_draws(design.target.positive, once * (inside | ~outcomes.is_patient))[0]
+            counts = {f"n_{label}": int(np.sum(part.truth == k)) for k, label in enumerate(design.target.classes)}
+            scores = {name: point[name] for name in ("uar", "sensitivity", "specificity", "auc")}
+            records.append({"by": grouping, "group": value, "speakers": len(set(part.speakers)), **counts, **scores})
+    return pd.DataFrame(records)

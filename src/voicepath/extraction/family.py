@@ -1,0 +1,135 @@
+"""What a feature family is."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import metadata
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from voicepath.audio.decoding import DECODING_VERSION, MAX_RATE_HZ
+from voicepath.audio.inputs import AudioInput
+from voicepath.datasets.speakers import remember_speakers, warn_of_leak
+from voicepath.errors import check_choice, check_range
+from voicepath.extraction.analysis import Analysis
+from voicepath.extraction.loop import extract
+from voicepath.extraction.measurements import Measurements, warn_of_problems
+from voicepath.preprocessing.base import AudioTransformer
+
+_ENGINES = ("numpy", "scipy", "numba", "librosa", "soxr", "soundfile", "av", "wfdb", "praat-parselmouth", "pywavelets")
+
+
+class Feature(NamedTuple):
+    """One column: its name less the family's prefix, and its entry in the feature dictionary."""
+
+    name: str
+    unit: str = ""
+    meaning: str = ""
+    source: str = ""
+    checked_against: str = ""
+
+
+class TableTransformer(AudioTransformer):
+    """A transformer from recordings to a table."""
+
+    def extract(self, X: AudioInput) -> Measurements:
+        """The table, with the reason for each row's NaNs, and no warning."""
+        raise NotImplementedError
+
+    def fit(self, X: AudioInput, y: Any = None) -> Self:
+        """Check the settings. With labels, as in a Pipeline, note the speakers so as to warn of a leak later."""
+        if y is not None:
+            self._trained_speakers_ = remember_speakers(X)
+        return super().fit(X, y)
+
+    def fit_transform(self, X: AudioInput, y: Any = None) -> pd.DataFrame:
+        """The same table as `transform` gives."""
+        return self.fit(X, y)._table(X)
+
+    def transform(self, X: AudioInput) -> pd.DataFrame:
+        """The table, with the index and order of `X`. Whatever could not be measured is NaN, and is warned of once."""
+        warn_of_leak(X, getattr(self, "_trained_speakers_", None))
+        return self._table(X)
+
+    def _table(self, X: AudioInput) -> pd.DataFrame:
+        table, problems = self.extract(X)
+        warn_of_problems(X, problems)
+        return table
+
+
+class Family(TableTransformer):
+    """A group of features. A subclass sets `name`, and writes `features` and `measure`."""
+
+    name: ClassVar[str]
+    engines: ClassVar[tuple[str, ...]] = ()
+    """Packages, besides the usual ones, whose version belongs in the cache key."""
+    audible: ClassVar[bool] = False
+    """Whether the values are a waveform, which is never written to disk."""
+
+    def features(self) -> Sequence[Feature]:
+        """The columns, which depend on the settings alone."""
+        raise NotImplementedError
+
+    def measure(self, analysis: Analysis) -> Mapping[str, Any] | np.ndarray:
+        """The values by name, or in order. Leave out what cannot be measured, and say why with `analysis.note`."""
+        raise NotImplementedError
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns."""
+        self.validate()
+        return np.array([f"{self.name}_{feature.name}" for feature in self.features()], dtype=object)
+
+    def extract(self, X: AudioInput) -> Measurements:
+        self.validate()
+        return extract([self], X)
+
+    def identity(self) -> str:
+        return f"{super().identity()} {DECODING_VERSION} {_versions(_ENGINES + self.engines)}"
+
+    def values(self, analysis: Analysis) -> np.ndarray:
+        """The row of one recording."""
+        measured, names = self.measure(analysis), [feature.name for feature in self.features()]
+        if isinstance(measured, Mapping):
+            for name in measured.keys() - set(names):
+                check_choice(f"feature of {type(self).__name__}, which its features() does not declare:", name, names)
+            measured = np.array([measured.get(name, np.nan) for name in names], dtype=float)
+        if np.shape(measured) != (len(names),):
+            raise ValueError(
+                f"{type(self).__name__}.measure must give a dict or {len(names)} values; got {measured!r}."
+            )
+        values = np.where(np.isfinite(measured), measured, np.nan)
+        if np.isnan(values).any() and not analysis.problems:
+            analysis.note(f"too little signal for some {self.name} features")
+        return values
+
+    def tabulate(self, rows: list[np.ndarray | None]) -> pd.DataFrame:
+        """The table of many recordings. A row that is None could not be measured."""
+        names = self.get_feature_names_out()
+        table = np.full((len(rows), len(names)), np.nan)
+        for position, row in enumerate(rows):
+            if row is not None:
+                table[position] = row
+        return pd.DataFrame(table, columns=names, copy=False)
+
+
+class SequenceFamily(Family):
+    """A family whose `measure` returns an array of frames, which travels whole in one object column."""
+
+    def values(self, analysis: Analysis) -> np.ndarray:
+        return np.ascontiguousarray(self.measure(analysis), dtype=np.float32)
+
+    def tabulate(self, rows: list[np.ndarray | None]) -> pd.DataFrame:
+        cells = np.fromiter((np.nan if row is None else row for row in rows), dtype=object, count=len(rows))
+        return pd.DataFrame({self.get_feature_names_out()[0]: cells})
+
+
+def check_analysis_rate(sample_rate: int | None) -> None:
+    """Refuse an analysis rate that is neither None, for the recording's own, nor a usable one."""
+    if sample_rate is not None:
+        check_range("sample_rate", sample_rate, 8000, MAX_RATE_HZ, "Hz", whole=True)
+
+
+@cache
+def _versions(packages: tuple[str, ...]) -> str:
+    return ",".join(metadata.version(package) for package in packages)

@@ -1,0 +1,1 @@
+"""Classifiers and poolers of feature tables."""

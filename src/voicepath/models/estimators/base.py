@@ -1,0 +1,35 @@
+"""What the classifiers of feature tables share."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from voicepath.datasets.keys import without_keys
+from voicepath.models.base import ProbabilisticClassifier
+
+
+class TableClassifier(ProbabilisticClassifier):
+    """A classifier of tables, in which keys are not features, and an empty row is a recording that was not measured."""
+
+    _dtype: Any = np.float64
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Probabilities for equally likely classes; NaN for a row with no values."""
+        check_is_fitted(self)
+        values = validate_data(self, without_keys(X), dtype=self._dtype, ensure_all_finite="allow-nan", reset=False)
+        return np.where(np.isnan(values).all(axis=1, keepdims=True), np.nan, self._probabilities(values))
+
+    def _probabilities(self, values: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _training_rows(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Set `classes_`, and return the measured rows: their values, their class numbers and their positions."""
+        values, y = validate_data(self, without_keys(X), y, dtype=self._dtype, ensure_all_finite="allow-nan")
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        measured = np.flatnonzero(~np.isnan(values).all(axis=1))
+        if (count := len(np.unique(codes[measured]))) < 2:
+            raise ValueError(f"Training needs measured recordings of two classes or more; got {count} class.")
+        return values[measured], codes[measured], measured

@@ -1,0 +1,56 @@
+"""Finding and replacing the estimators inside a model, however they are nested."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, RandomForestClassifier
+
+TREE_ENSEMBLES = (RandomForestClassifier, ExtraTreesClassifier, GradientBoostingClassifier)
+"""These count as one part each: walking their hundreds of trees would cost more than scoring with them."""
+_PLAIN = (str, int, float, np.ndarray, type(None))
+
+
+def parts_of(model: Any) -> Iterator[Any]:
+    """A model and every estimator within it, fitted or not, at any depth."""
+    for part in outermost_parts(model):
+        yield part
+        yield from parts_of(_contents(part))
+
+
+def outermost_parts(value: Any) -> Iterator[Any]:
+    """The estimators in a value, such as a list or a dict, and not those within them."""
+    if isinstance(value, BaseEstimator):
+        yield value
+        return
+    for item in _contents(value).values():
+        yield from outermost_parts(item)
+
+
+def replace_parts(value: Any, change: Callable[[Any], Any]) -> Any:
+    """The value with each part replaced by `change(part)`. Only what holds a changed part is copied."""
+    if (changed := change(value)) is not value:
+        return changed
+    before = _contents(value)
+    after = {key: replace_parts(item, change) for key, item in before.items()}
+    if all(after[key] is item for key, item in before.items()):
+        return value
+    if isinstance(value, list | tuple):
+        return type(value)(after.get(position, item) for position, item in enumerate(value))
+    twin = copy.copy(value)
+    (twin if isinstance(twin, dict) else vars(twin)).update(after)
+    return twin
+
+
+def _contents(value: Any) -> dict[Any, Any]:
+    """What a container, an estimator or one of scikit-learn's helper objects holds, less plain data."""
+    items: Iterable[tuple[Any, Any]] = ()
+    if isinstance(value, list | tuple):
+        items = enumerate(value)
+    elif isinstance(value, dict):
+        items = value.items()
+    elif isinstance(value, BaseEstimator) or type(value).__module__.startswith("sklearn."):
+        items = () if isinstance(value, TREE_ENSEMBLES) else getattr(value, "__dict__", {}).items()
+    return {key: item for key, item in items if not isinstance(item, _PLAIN)}

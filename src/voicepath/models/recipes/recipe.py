@@ -1,0 +1,125 @@
+"""Recipes: a whole system and its protocol, in a short YAML file or the same thing in Python."""
+
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from voicepath.errors import check_choice
+from voicepath.files import PathLike
+from voicepath.models.recipes.describing import settings_of
+
+MEMBER_KEYS = ("preprocess", "features", "selector", "classifier", "tune", "covariates")
+_MODEL_KEYS = ("features", "selector", "classifier", "members", "tune")
+PROTOCOL_KEYS = ("cv", "repeats", "paired", "random_state")
+_YAML_PLACE = 'in "<byte string>", '
+_BUILT_IN = files("voicepath.models.recipes") / "built_in"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What `make_model` builds, and how `evaluate` tests it. A part is a name, `{name: settings}`, or an estimator."""
+
+    name: str = "custom"
+    description: str = ""
+    preprocess: Any = None
+    features: Any = None
+    selector: Any = None
+    classifier: Any = None
+    members: Sequence[Mapping[str, Any]] | None = None
+    weights: Sequence[float] | str | None = None
+    tune: bool | Mapping[str, Sequence[Any]] = False
+    calibrate: bool = False
+    sensitivity: float | None = None
+    positive: Any = None
+    windows: float | Mapping[str, float] | None = None
+    augment: Any = None
+    covariates: Sequence[str] | None = None
+    sample_rate: int | None = None
+    random_state: int = 0
+    protocol: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.protocol, Mapping):
+            raise ValueError(f"protocol must have keys from {PROTOCOL_KEYS}; got {self.protocol!r}.")
+        switches = {"tune": self.tune, "calibrate": self.calibrate, "paired": self.protocol.get("paired")}
+        for key, value in switches.items():
+            if isinstance(value, str):  # any text would count as true
+                raise ValueError(f"{key} must be true or false, with no quotes; got {value!r}.")
+        for key in self.protocol:
+            check_choice("protocol key", key, PROTOCOL_KEYS)
+
+    def replace(self, **settings: Any) -> "Recipe":
+        """A copy with some fields changed. A misspelt one is refused, with the nearest valid name."""
+        for key in settings:
+            check_choice("recipe key", key, [field.name for field in dataclasses.fields(self)])
+        return dataclasses.replace(self, **settings)
+
+    def completed(self) -> "Recipe":
+        """This recipe if it says what the model is; and otherwise the default, with this one's changes."""
+        if any(getattr(self, key) not in (None, False) for key in _MODEL_KEYS):
+            return self
+        usual = vars(Recipe())
+        changes = {key: value for key, value in vars(self).items() if settings_of(value) != usual[key]}
+        return load_recipe("default").replace(**changes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that differ from their defaults, as plain data. An estimator becomes its settings."""
+        usual = vars(Recipe())
+        plain = {key: settings_of(value) for key, value in vars(self).items()}
+        return {key: value for key, value in plain.items() if value != usual[key] or key == "name"}
+
+
+def recipe_names() -> list[str]:
+    """The built-in recipes."""
+    return sorted(file.name.removesuffix(".yaml") for file in _BUILT_IN.iterdir() if file.name.endswith(".yaml"))
+
+
+def load_recipe(recipe: Recipe | PathLike) -> Recipe:
+    """A built-in recipe by name, or one from a YAML file."""
+    if isinstance(recipe, Recipe):
+        return recipe.completed()
+    path = Path(recipe)
+    if str(recipe) in recipe_names() or not (path.suffix or path.is_file()):
+        check_choice("recipe", str(recipe), recipe_names())
+        content = (_BUILT_IN / f"{recipe}.yaml").read_bytes()
+    else:
+        content = path.read_bytes()
+    try:
+        settings = yaml.load(content, _Loader)
+        if not isinstance(settings, dict):
+            raise ValueError("A recipe is a list of 'key: value' lines, such as 'features: [acoustic, cpp]'.")
+        settings = {str(key): _unquoted(key, value) for key, value in settings.items()}
+        return Recipe(name=path.stem).replace(**settings).completed()
+    except (yaml.YAMLError, ValueError) as error:
+        raise ValueError(f"{recipe}: {' '.join(str(error).split()).replace(_YAML_PLACE, 'at ')}") from error
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads 1e-3 as a number, which YAML 1.1 does not, and refuses a key that is given twice."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [str(key.value) for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise ValueError(f"The key {repeated[0]!r} is given twice.")
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), "-+0123456789")
+
+
+def _unquoted(key: Any, value: Any) -> Any:
+    """A setting in which each number that was put in quotes is a number. Names and labels stay text."""
+    if key in ("name", "description", "positive", "covariates", "model"):
+        return value
+    if isinstance(value, dict):
+        return {name: _unquoted(name, item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_unquoted(key, item) for item in value]
+    is_number = isinstance(value, str) and re.fullmatch(r"-?\d+\.?\d*([eE][-+]?\d+)?", value)
+    return yaml.load(value, _Loader) if is_number else value

@@ -1,0 +1,1 @@
+"""Estimators around a pipeline, for what needs speakers, or adds or merges rows."""

@@ -1,0 +1,71 @@
+"""Age, sex or medical records as extra features, for those who ask."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.preprocessing import OneHotEncoder
+
+from voicepath.audio.inputs import AudioInput, as_manifest
+from voicepath.datasets.speakers import optional_speakers
+from voicepath.errors import ManifestError
+from voicepath.models.fitting import fit_by_speaker
+
+_FORBIDDEN = ("label", "speaker", "path", "diagnosis")
+
+
+class Covariates(TransformerMixin, BaseEstimator):
+    """The table that `features` makes, with the manifest's `columns` beside it. Text becomes one column per value.
+
+    A recording that could not be measured stays an empty row, so it is never scored on its covariates alone.
+    """
+
+    def __init__(self, features: Any, columns: Sequence[str] = ("age", "sex")) -> None:
+        self.features = features
+        self.columns = columns
+
+    def fit(self, X: AudioInput, y: Any = None, groups: Any = None) -> Self:
+        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
+        self.fit_transform(X, y, groups)
+        return self
+
+    def fit_transform(self, X: AudioInput, y: Any = None, groups: Any = None) -> pd.DataFrame:
+        """Fit, and return the table of `X`."""
+        if isinstance(self.columns, str) or any(name in _FORBIDDEN for name in self.columns):
+            raise ValueError(f"covariates must be a list of columns, none of {_FORBIDDEN}; got {self.columns!r}.")
+        self.categories_ = categories_of(self._values(X))
+        self.features_ = clone(self.features)
+        return self._beside(fit_by_speaker(self.features_, X, y, optional_speakers(X, groups), "fit_transform"), X)
+
+    def transform(self, X: AudioInput) -> pd.DataFrame:
+        """The features, and a `covariate_` column for each number or category."""
+        return self._beside(self.features_.transform(X), X)
+
+    def _beside(self, table: pd.DataFrame, X: AudioInput) -> pd.DataFrame:
+        extra = encode(self._values(X), self.categories_).add_prefix("covariate_").set_axis(table.index)
+        return pd.concat([table, extra.mask(table.isna().all(axis=1), axis=0)], axis=1)
+
+    def _values(self, X: AudioInput) -> pd.DataFrame:
+        manifest = as_manifest(X)
+        if missing := [name for name in self.columns if name not in manifest]:
+            raise ManifestError(f"This model needs a manifest with the covariate column {missing[0]!r}.")
+        return manifest[list(self.columns)]
+
+
+def categories_of(values: pd.DataFrame) -> dict[str, list[str]]:
+    """The values of each column that is not numeric."""
+    return {name: sorted(map(str, values[name].dropna().unique())) for name in values.select_dtypes(exclude="number")}
+
+
+def encode(values: pd.DataFrame, categories: dict[str, list[str]]) -> pd.DataFrame:
+    """A numeric table, with a 0-or-1 column for each category. What is missing stays NaN."""
+    parts = [values[[]]]
+    for name, column in values.items():
+        if name not in categories:
+            parts.append(column.astype(float))
+        elif categories[name]:
+            text = column.astype(object).map(str).to_frame()
+            encoder = OneHotEncoder(categories=[categories[name]], handle_unknown="ignore", sparse_output=False)
+            parts.append(encoder.set_output(transform="pandas").fit_transform(text).mask(column.isna(), axis=0))
+    return pd.concat(parts, axis=1)

@@ -1,0 +1,60 @@
+"""Tuning in inner folds by speaker."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.model_selection import GridSearchCV, ParameterGrid
+
+from voicepath.datasets.speakers import speakers_of
+from voicepath.datasets.splits import inner_splits
+from voicepath.models.base import input_for
+from voicepath.models.estimators.catalog import search_space
+from voicepath.models.estimators.classifier import Classifier
+from voicepath.models.fitting import fit_by_speaker
+from voicepath.models.scoring import make_scorer
+from voicepath.models.wrappers.base import Wrapper
+from voicepath.parameters import parts_by_prefix, with_full_names
+
+
+class Tuned(Wrapper):
+    """Choose the settings with the best mean one-against-rest AUC in inner folds, and refit with them.
+
+    `space` is a grid as for `GridSearchCV`. The default is a small one for the named classifier in `estimator`.
+    """
+
+    version = 2
+
+    def __init__(
+        self,
+        estimator: Any,
+        space: Mapping[str, Sequence[Any]] | None = None,
+        *,
+        n_splits: int = 3,
+        random_state: int | None = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.space = space
+        self.n_splits = n_splits
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
+        y, speakers = np.asarray(y), speakers_of(X, groups)
+        candidates = ParameterGrid(self.space or self._usual_space())
+        # One grid for each candidate, so that a short name which reaches two parts moves them together.
+        grid = [with_full_names(self.estimator, {name: [value] for name, value in each.items()}) for each in candidates]
+        splits = inner_splits(speakers, y, self.n_splits, self.random_state)
+        search = GridSearchCV(self.estimator, grid, scoring=make_scorer("auc"), cv=splits, error_score="raise")
+        fit_by_speaker(search, input_for(self.estimator, X), y, speakers)
+        self.classes_, self.estimator_ = np.unique(y), search.best_estimator_
+        self.best_params_, self.best_score_ = search.best_params_, float(search.best_score_)
+        return self
+
+    def _usual_space(self) -> dict[str, list[Any]]:
+        space: dict[str, list[Any]] = {}
+        for prefix, classifier in parts_by_prefix(self.estimator, Classifier).items():
+            space |= {prefix + name: values for name, values in search_space(classifier).items()}
+        if not space:
+            raise ValueError("This classifier has no usual settings to tune. Give a grid, with space= or tune=.")
+        return space

@@ -1,0 +1,1 @@
+"""The model file: stable names, probes and migrations."""

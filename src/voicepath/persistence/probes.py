@@ -1,0 +1,74 @@
+"""Synthetic recordings whose answers a model file stores, so that loading can tell whether they have moved.
+
+Stored files depend on these recordings staying as they are. Another set needs a new format.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from voicepath.audio import Recording
+from voicepath.datasets.synthesis import synthesize
+from voicepath.extraction.resources import StudyCache, using
+from voicepath.models.measuring import measure, with_readings
+from voicepath.models.parts import parts_of
+from voicepath.models.scoring import score
+from voicepath.models.wrappers.covariates import Covariates
+from voicepath.models.wrappers.fusion import TaskFusion
+
+_VOWELS = ((120, 0.4, 2.0, 28), (210, 0.8, 4.0, 20), (160, 2.0, 8.0, 12))  # F0, jitter, shimmer and HNR
+_SYLLABLES = ((135, "a"), (160, "i"), (125, "u"), (105, "a"))  # F0 and vowel
+_PROBABILITY_TOLERANCE, _FEATURE_TOLERANCE = 2e-3, 1e-2
+
+
+def probe_recordings(sample_rate: int, file_format: int) -> list[Recording]:
+    """Three vowels; and from format 2, a vowel between pauses and a run of syllables, with hiss and an offset."""
+    vowels = [
+        synthesize(f0=f0, jitter=jitter, shimmer=shimmer, hnr=hnr, tremor=1, sample_rate=sample_rate, random_state=seed)
+        for seed, (f0, jitter, shimmer, hnr) in enumerate(_VOWELS)
+    ]
+    recordings = [vowel.recording for vowel in vowels]
+    if file_format == 1:
+        return recordings
+    random = np.random.RandomState(0)  # its stream is frozen
+    pause, speech = np.zeros(sample_rate // 2), []
+    for f0, vowel in _SYLLABLES:
+        voice = synthesize(
+            f0=f0, vowel=vowel, jitter=1, hnr=18, duration=0.24, sample_rate=sample_rate
+        ).recording.samples
+        fricative = 0.02 * np.diff(random.standard_normal(sample_rate // 12))
+        speech += [fricative, voice * np.sqrt(np.hanning(len(voice))), pause[: sample_rate // 20]]
+    for parts in ([pause, 0.3 * recordings[1].samples, pause], [pause, *speech, pause]):
+        samples = np.concatenate(parts)
+        recordings.append(Recording(samples + 0.01 + 3e-4 * random.standard_normal(len(samples)), sample_rate))
+    return recordings
+
+
+def answers(model: Any, file_format: int) -> dict[str, Any]:
+    """Probabilities for the probes; and their features, since a probability can stay put while those move."""
+    probes = pd.DataFrame({"path": probe_recordings(max(getattr(model, "sample_rate_", 0), 16000), file_format)})
+    for part in parts_of(model):
+        if isinstance(part, Covariates):
+            probes[list(part.columns)] = np.nan
+        if isinstance(part, TaskFusion) and hasattr(part, "estimators_") and "task" not in probes:
+            probes = pd.concat([probes.assign(task=task) for task in part.estimators_], ignore_index=True)
+    with using(study=StudyCache(isolated=True)):
+        readings = measure(model, probes)
+        probabilities = score(with_readings(model, readings), probes, np.asarray(model.classes_)).probabilities
+    features = {}
+    for reading in readings:
+        for name, column in reading.measurements.table.items():
+            sizes = [np.nanmean(np.abs(cell)) for cell in column if np.isfinite(cell).any()]
+            features[name] = float(np.mean(sizes)) if sizes else np.nan
+    return {"probabilities": probabilities.tolist(), "features": features}
+
+
+def agree(stored: dict[str, Any], found: dict[str, Any]) -> bool:
+    """Whether two sets of answers are the same, but for rounding."""
+    features = [found["features"].get(name, np.inf) for name in stored["features"]]
+    same_features = np.allclose(features, list(stored["features"].values()), _FEATURE_TOLERANCE, 1e-3, equal_nan=True)
+    same_scores = np.allclose(
+        found["probabilities"], stored["probabilities"], 0, _PROBABILITY_TOLERANCE, equal_nan=True
+    )
+    return same_features and same_scores

@@ -1,0 +1,133 @@
+"""Saving and loading models. A file is a skops archive, never a pickle, with a description as one more member."""
+
+import copy
+import json
+import warnings
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.utils.validation import check_is_fitted
+
+from voicepath.errors import ModelFileError, VoicepathWarning
+from voicepath.files import PathLike, replacing
+from voicepath.models.parts import parts_of
+from voicepath.models.recipes.describing import settings_of
+from voicepath.parameters import NamedParts
+from voicepath.persistence import probes
+from voicepath.persistence.archive import UntrustedTypes, pack, read_members, unpack, write_members
+from voicepath.persistence.migrations import migrate
+from voicepath.persistence.names import PARTS, part_class, stable_name, version_of
+from voicepath.versions import library_versions
+
+FORMAT = 2
+_DESCRIPTION = "voicepath.json"
+_ROW_ATTRIBUTES = ("support_vectors_", "_fit_X", "training_rows_", "X_train_")
+
+
+def save_model(model: Any, path: PathLike) -> None:
+    """Save a fitted classifier of recordings, atomically. The file holds no audio, path or speaker name.
+
+    A warning says so if the classifier keeps patients' feature rows, as an SVM does.
+    """
+    check_is_fitted(model)
+    stored = _for_storage(model)
+    parts = list(parts_of(stored))
+    keeps_rows = any(name in vars(part) for part in parts for name in _ROW_ATTRIBUTES)
+    try:
+        members, own_types = pack(stored)
+    except Exception as error:
+        raise ModelFileError(f"{path}: not saved, because a part of the model cannot be stored: {error}") from error
+    if any(name.endswith("<lambda>") for name in own_types):
+        raise ModelFileError(
+            f"{path}: not saved, because a lambda could not be loaded again. Give the function a name."
+        )
+    ours = [part for part in parts if type(part).__module__.startswith("voicepath.")]
+    description = {
+        "format": FORMAT,
+        "recipe": stored.recipe() if hasattr(stored, "recipe") else {"name": "custom"},
+        "settings": settings_of(stored),
+        "parts": {stable_name(type(part).__name__): version_of(part) for part in ours},
+        "own_types": own_types,
+        "versions": library_versions(),
+        "classes": [str(label) for label in stored.classes_],
+        "sample_rate": getattr(stored, "sample_rate_", None),
+        "training": getattr(stored, "training_", None),
+        "keeps_feature_rows": keeps_rows,
+        "probes": probes.answers(stored, FORMAT),
+    }
+    with replacing(path) as temporary:
+        temporary.write_bytes(write_members(members | {_DESCRIPTION: json.dumps(description).encode()}))
+    if keeps_rows:
+        message = f"{path} keeps feature rows of the training recordings. Share it as you would patient data."
+        warnings.warn(message, VoicepathWarning, stacklevel=2)
+
+
+def describe_model(path: PathLike) -> dict[str, Any]:
+    """The format, recipe, library versions and training summary of a saved model, without loading it."""
+    try:
+        with zipfile.ZipFile(path) as members:
+            description = json.loads(members.read(_DESCRIPTION))
+        version = int(description["format"])
+    except FileNotFoundError as error:
+        raise ModelFileError(f"{path}: file not found.") from error
+    except Exception as error:
+        raise ModelFileError(f"{path}: damaged, or not a voicepath model.") from error
+    if version > FORMAT:
+        raise ModelFileError(
+            f"{path}: has format {version}, and this voicepath reads up to {FORMAT}. Upgrade voicepath."
+        )
+    return description
+
+
+def load_model(path: PathLike, *, trusted: Sequence[Any] = ()) -> Any:
+    """Load a saved model, after checking that it still gives its stored answers for a few synthetic voices."""
+    description = describe_model(path)
+    if not isinstance(trusted, list | tuple) or not all(hasattr(each, "__name__") for each in trusted):
+        raise ValueError(f"trusted must be a list of classes or functions, such as [MyFamily]; got {trusted!r}.")
+    stored_versions = description.get("parts", {})
+    for name, version in stored_versions.items():
+        if name not in PARTS or version > version_of(part_class(name)):
+            raise ModelFileError(f"{path}: holds version {version} of {name}, which is too new. Upgrade voicepath.")
+    try:
+        members = read_members(Path(path).read_bytes())
+        json.loads(members["schema.json"])
+    except Exception as error:
+        raise ModelFileError(f"{path}: damaged: {error}") from error
+    advice = _advice(description)
+    try:
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):  # the probes decide that
+            model = unpack(members, trusted)
+        migrate(model, stored_versions)
+        found = probes.answers(model, description["format"])
+    except UntrustedTypes as error:
+        raise ModelFileError(
+            f"{path}: holds types that are not trusted: {list(error.args)}. If they are your own, import them and pass "
+            "them to load_model, as trusted=[...]."
+        ) from None
+    except Exception as error:
+        raise ModelFileError(f"{path}: does not run with the installed libraries ({error}). {advice}") from error
+    if not probes.agree(description["probes"], found):
+        raise ModelFileError(f"{path}: no longer gives the answers that it was saved with. {advice}")
+    return model
+
+
+def _for_storage(model: Any) -> Any:
+    """A copy with nothing of this machine or of the speakers, and with no part that is only named."""
+    stored = copy.deepcopy(model)
+    for part in parts_of(stored):
+        vars(part).pop("_trained_speakers_", None)
+        vars(part).update(dict.fromkeys({"memory", "n_jobs"} & vars(part).keys()))
+        if isinstance(part, NamedParts):  # a name would take the defaults of whichever version loads it
+            setattr(part, part._parts_parameter, part._as_parameter(part.named_parts()))
+    return stored
+
+
+def _advice(description: dict[str, Any]) -> str:
+    installed = library_versions()
+    pins = {name: f"{name}=={saved}" for name, saved in description["versions"].items()}
+    changed = [pin for name, pin in pins.items() if installed.get(name) != description["versions"][name]]
+    own = "Check that your own classes are as they were. " if description.get("own_types") else ""
+    return f"{own}Install the versions that it was saved with: {' '.join(changed or pins.values())}"
