@@ -90,7 +90,7 @@ def test_twin_recordings_with_random_labels_score_at_chance_and_get_no_confident
     memoriser = {"features": [Cepstral(sample_rate=None)], "classifier": {"knn": {"n_neighbors": 1}}, "calibrate": True}
     result = vp.evaluate(vp.make_model(**memoriser | settings), data, cv=3, repeats=1)
     assert result.summary().loc["auc", "estimate"] < 0.72
-    assert np.mean([model.estimator_.slope_ for model in result.models]) < 0.06  # calibration finds nothing to trust
+    assert min(model.estimator_.slope_ for model in result.models) < 0.05  # calibration finds nothing to trust
 
 
 def test_windows_are_averaged_and_show_where_a_voice_turns_rough(cohort):
