@@ -117,10 +117,27 @@ Origin = _File | _Array | _Joined
 class Recording:
     """Immutable mono audio that knows its rate and its source.
 
-    `Recording("a.wav")` is lazy: it holds no audio, and decodes the file whenever samples are asked for.
-    `Recording(samples, sample_rate)` copies an array of shape (samples,) or (samples, channels); integers are scaled
-    as in a sound file. `start` and `end` are in seconds. `channel` counts from 0, and defaults to the one that holds
-    the microphone's voice. `name` stands for an array in messages and tables.
+    Parameters
+    ----------
+    audio : path or ndarray
+        A file is lazy: the Recording holds no audio, and decodes it whenever samples are asked for. An array of shape
+        (samples,) or (samples, channels) is copied; integers (but not int64) are scaled as in a sound file.
+    sample_rate : int, optional
+        The rate of an array in hertz, from 4,000 to 384,000. A file has its own.
+    start, end : float, optional
+        The span to take, in seconds. The default is the whole.
+    channel : int, optional
+        Counted from 0. The default is the one that holds the microphone's voice. Channels are never mixed.
+    name : str, optional
+        What stands for the audio in messages and tables. The default is the path, or "<array>".
+
+    Examples
+    --------
+    >>> recording = vp.Recording("voice.wav", start=0.25, end=0.75)
+    >>> recording.sample_rate, recording.duration
+    (16000, 0.5)
+    >>> vp.Recording(np.array([0, 16384, -32768], dtype=np.int16), 8000).samples.tolist()
+    [0.0, 0.5, -1.0]
     """
 
     __slots__ = ("_name", "_operations", "_origin")
@@ -185,9 +202,24 @@ class Recording:
         return " | ".join([operation.key for operation in self._operations])
 
     def read(self, *, screen: bool = False) -> tuple[np.ndarray, int]:
-        """Decode, apply the steps, and return new samples with their rate.
+        """Decode the audio, and apply the steps.
 
-        With `screen`, silence, a click or NaN samples raise `AudioError`, before a step could amplify or hide them.
+        Parameters
+        ----------
+        screen : bool, default False
+            Whether to refuse silence, a click, NaN samples or under 100 ms, before a step could amplify or hide them.
+
+        Returns
+        -------
+        samples : ndarray of shape (samples,)
+            A new float64 array, with full scale at 1.
+        sample_rate : int
+            In hertz.
+
+        Raises
+        ------
+        AudioError
+            If the audio cannot be read, or is refused.
         """
         try:
             samples, sample_rate = self._origin.read()
@@ -202,11 +234,33 @@ class Recording:
         return samples, sample_rate
 
     def then(self, operation: Operation) -> "Recording":
-        """A lazy Recording that applies one more step."""
+        """Add a step that is applied on reading.
+
+        Parameters
+        ----------
+        operation : Operation
+            A callable from samples and their rate to new ones, with a `key` for the cache and a `local` flag.
+
+        Returns
+        -------
+        Recording
+            A lazy one. This one is unchanged.
+        """
         return self._derive(self._origin, (*self._operations, operation))
 
     def span(self, start: float | None = None, end: float | None = None) -> "Recording":
-        """The part from `start` to `end` seconds."""
+        """Take a part of the recording.
+
+        Parameters
+        ----------
+        start, end : float, optional
+            In seconds from the start of this recording. The defaults are its two ends.
+
+        Returns
+        -------
+        Recording
+            A lazy one, so a span that lies outside the audio is refused only when it is read.
+        """
         origin = self._origin
         if isinstance(origin, _File) and all(operation.local for operation in self._operations):
             offset = origin.start or 0
@@ -215,7 +269,18 @@ class Recording:
         return self.then(_Span(start, end))
 
     def join(self, *others: "Recording") -> "Recording":
-        """This recording followed by others of the same rate."""
+        """Put other recordings after this one.
+
+        Parameters
+        ----------
+        *others : Recording
+            In order, and of the same rate as this one.
+
+        Returns
+        -------
+        Recording
+            A lazy one, so rates that differ are refused only when it is read.
+        """
         parts = (self, *others)
         joined = self._derive(_Joined(parts), ())
         joined._name = " + ".join(part.source for part in parts)
@@ -245,6 +310,9 @@ def _from_array(audio: Any, rate: int | None, start: float | None, end: float | 
             "samples must be float, int16, int32 or 8-bit, in shape (samples,) or (samples, channels); "
             f"got {array.dtype} in shape {array.shape}."
         )
-    columns = array[:, None] if array.ndim == 1 else array.T if 0 < array.shape[0] < array.shape[1] else array
-    samples = read_channel(array_source(columns, int(rate)), start, end, channel)
+    if array.ndim == 1:
+        array = array[:, None]
+    elif 0 < array.shape[0] < array.shape[1]:  # channels first
+        array = array.T
+    samples = read_channel(array_source(array, int(rate)), start, end, channel)
     return _Array(samples, int(rate))

@@ -15,7 +15,25 @@ def decibels(power: np.ndarray | float) -> np.ndarray:
 
 
 def resample(samples: np.ndarray, sample_rate: float, new_rate: float) -> np.ndarray:
-    """Change the rate with a linear-phase, anti-aliasing filter."""
+    """Change the rate with a linear-phase, anti-aliasing filter.
+
+    Parameters
+    ----------
+    samples : ndarray of shape (samples,)
+        The audio.
+    sample_rate, new_rate : float
+        The rate that it has and the rate that it should have, in hertz.
+
+    Returns
+    -------
+    ndarray
+        The samples at `new_rate`; the same array if the rates are equal.
+
+    Examples
+    --------
+    >>> len(voice.samples), len(resample(voice.samples, 16000, 8000))
+    (16000, 8000)
+    """
     return samples if new_rate == sample_rate else soxr.resample(samples, sample_rate, new_rate)
 
 

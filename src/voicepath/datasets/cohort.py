@@ -23,22 +23,50 @@ def make_cohort(
     folder: PathLike | None = None,
     random_state: int | None = 0,
 ) -> pd.DataFrame:
-    """The manifest of a synthetic cohort, half healthy and half pathological. Its scores are no evidence of accuracy.
+    """A synthetic cohort, half healthy and half pathological. Its scores are no evidence of accuracy.
 
-    `effect` scales how much more jitter, shimmer and breath noise the pathological voices have; 0 makes the classes
-    alike. `age_gap` makes them that many years older. The `synthetic` column is True, and the `true_` columns hold
-    each voice's settings. With `folder`, WAV files and `manifest.csv` are written there; otherwise `path` holds
-    Recordings.
+    Parameters
+    ----------
+    n_speakers : int, default 60
+        The number of people. Each patient has a control of the same sex and, but for `age_gap`, the same age.
+    recordings_per_speaker : int, default 1
+        The number of sustained /a/ from each.
+    effect : float, default 1
+        Scales how much more jitter, shimmer and breath noise the pathological voices have. 0 makes the classes alike.
+    age_gap : float, default 0
+        Makes the patients that many years older. It does not change their voices.
+    duration : float, default 1
+        The length of each recording in seconds.
+    sample_rate : int, default 16000
+        In hertz.
+    folder : path, optional
+        Where to write WAV files and `manifest.csv`. Without it, `path` holds Recordings.
+    random_state : int or None, default 0
+        The seed.
+
+    Returns
+    -------
+    DataFrame
+        The manifest: `path`, `label`, `speaker`, `age`, `sex`, and `synthetic`, which is True. Each voice's settings
+        are in `true_f0` (Hz), `true_jitter` and `true_shimmer` (%), and `true_hnr` (dB).
+
+    Examples
+    --------
+    >>> cohort = make_cohort(10, effect=2, duration=0.3)
+    >>> cohort.groupby("label")["true_hnr"].mean().round().to_dict()
+    {'healthy': 26.0, 'pathological': 11.0}
     """
     check_range("n_speakers", n_speakers, 2, 10**6, whole=True)
     random = np.random.RandomState(random_state)
     ages = random.uniform(25, 60, n_speakers // 2 + 1)  # a patient and a control share an age and a sex
     rows = []
     for person in range(n_speakers):
-        ill, female = person % 2 == 1, person // 2 % 2 == 0
+        ill = person % 2 == 1
+        female = person // 2 % 2 == 0
         severity = 0.5 * random.standard_normal(3) + 1.2 * effect * ill
         f0 = (205 if female else 118) * np.exp(0.1 * random.standard_normal())
-        scale, rd = (1.14 if female else 1.0) * random.uniform(0.94, 1.06), round(random.uniform(0.7, 1.7), 1)
+        scale = (1.14 if female else 1.0) * random.uniform(0.94, 1.06)
+        rd = round(random.uniform(0.7, 1.7), 1)
         for take in range(recordings_per_speaker):
             truth = {
                 "f0": f0 * random.uniform(0.98, 1.02),

@@ -20,9 +20,39 @@ class _Remote(NamedTuple):
 
 
 def fetch(corpus: str, folder: PathLike, *, archives: Sequence[str] = (), url: str | None = None) -> Path:
-    """Download "voiced" or "svd" into `folder`. Whole files are kept, and a part of one is resumed.
+    """Download a public corpus, and check its checksums. Whole files are kept, and a part of one is resumed.
 
-    `archives` limits SVD to some archives, such as `["healthy", "Laryngitis"]`. `url` names a mirror.
+    Parameters
+    ----------
+    corpus : {"voiced", "svd"}
+        VOICED, or the Saarbruecken Voice Database.
+    folder : path
+        Where to put the files. It is made if need be.
+    archives : sequence of str, optional
+        Limits SVD to some archives, such as `["healthy", "Laryngitis"]`. The default is the whole database.
+    url : str, optional
+        The address of a mirror.
+
+    Returns
+    -------
+    Path
+        The folder, for `load_voiced` or `load_svd`.
+
+    Raises
+    ------
+    ConnectionError
+        If the host cannot be reached after several tries, or refuses. Run it again to resume.
+    ManifestError
+        If a download does not match its checksum.
+
+    Examples
+    --------
+    `fetch("svd", "svd", archives=["healthy", "Laryngitis"])` downloads two archives of SVD. VOICED comes only whole:
+
+    >>> fetch("voiced", "voiced", archives=["healthy"])
+    Traceback (most recent call last):
+        ...
+    ValueError: Only SVD is published in archives.
     """
     source = (url or describe(corpus)["url"]).rstrip("/")
     check_choice("corpus", corpus, ("voiced", "svd"))

@@ -32,8 +32,17 @@ def load_folder(folder: PathLike) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        `path`, and the name of the first subfolder as `label`. There is no `speaker`, because file names do not say
-        who speaks.
+        `path`, and the name of the first subfolder as `label`, if there are subfolders. There is no `speaker`, because
+        file names do not say who speaks.
+
+    Examples
+    --------
+    >>> import shutil
+    >>> for label in ("healthy", "nodules"):
+    ...     Path("recordings", label).mkdir(parents=True)
+    ...     _ = shutil.copy("voice.wav", Path("recordings", label))
+    >>> load_folder("recordings")["label"].tolist()
+    ['healthy', 'nodules']
     """
     root = Path(folder).absolute()
     if not root.is_dir():

@@ -30,7 +30,7 @@ _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 
 
 def read_manifest(path: PathLike, *, sheet: str | None = None, encoding: str | None = None) -> pd.DataFrame:
-    """Read a CSV, TSV or xlsx manifest.
+    r"""Read a CSV, TSV or xlsx manifest.
 
     Parameters
     ----------
@@ -51,6 +51,13 @@ def read_manifest(path: PathLike, *, sheet: str | None = None, encoding: str | N
     ------
     ManifestError
         If a cell could mean two things. The message has its row and column.
+
+    Examples
+    --------
+    >>> _ = Path("cohort.csv").write_text("File;Group;Patient ID;Gender;Start (ms)\nvoice.wav;healthy;007;F;250")
+    >>> vp.read_manifest("cohort.csv").drop(columns="path")
+         label speaker     sex  start
+    0  healthy     007  female   0.25
     """
     file = Path(path)
     table = read_table(file, is_manifest_header, "a 'path' or 'file' column", encoding=encoding, sheet=sheet)

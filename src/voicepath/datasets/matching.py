@@ -21,9 +21,39 @@ def match_cohort(
     positive: Any = None,
     negative: Any = None,
 ) -> pd.DataFrame:
-    """The rows of speakers who pair one to one, patient with control, by sex and within `years` of age.
+    """Keep the speakers who pair one to one, patient with control, by sex and age.
 
-    As many pairs as possible are made, and then the closest. Speakers who are in both classes are left out.
+    As many pairs as possible are made, and then the closest. Speakers who are in both classes, or who have no age, sex
+    or label, are left out.
+
+    Parameters
+    ----------
+    data : DataFrame
+        A manifest with `speaker`, `age`, `sex` and labels. A speaker's age is the mean over their rows.
+    years : float, default 5
+        The largest difference in age within a pair.
+    label : str, default "label"
+        The column of labels.
+    positive, negative : label or list of labels, optional
+        The classes of patients, or those of controls. With neither, the controls are known by their name.
+
+    Returns
+    -------
+    DataFrame
+        Every row of those speakers, with the index and order of `data`.
+
+    Raises
+    ------
+    ManifestError
+        If a column is missing, or no pair can be made.
+
+    Examples
+    --------
+    >>> people = pd.DataFrame({"speaker": ["a", "b", "c", "d"], "age": [22, 48, 50, 75], "sex": "female"})
+    >>> match_cohort(people.assign(label=["healthy", "healthy", "polyp", "polyp"]))
+      speaker  age     sex    label
+    1       b   48  female  healthy
+    2       c   50  female    polyp
     """
     if missing := [name for name in ("age", "sex", label) if name not in data]:
         raise ManifestError(f"Matching needs the column {missing[0]!r}.")

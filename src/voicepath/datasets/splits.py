@@ -17,7 +17,24 @@ Split = tuple[np.ndarray, np.ndarray]
 class SpeakerKFold(BaseCrossValidator):
     """Repeated, stratified folds by speaker, for `cv=` anywhere in scikit-learn.
 
-    Speakers come from `groups`, or else from `X["speaker"]`. The folds do not depend on the order of the rows.
+    The folds do not depend on the order of the rows.
+
+    Parameters
+    ----------
+    n_splits : int, default 5
+        The number of folds: at least 2, and at most the number of speakers.
+    n_repeats : int, default 1
+        How many times the speakers are dealt afresh.
+    random_state : int or None, default 0
+        The seed.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"speaker": list("aabbccdd"), "label": 4 * ["healthy"] + 4 * ["polyp"]})
+    >>> for train, test in vp.SpeakerKFold(2).split(rows, rows["label"]):
+    ...     print(rows["speaker"][train].tolist(), rows["speaker"][test].tolist())
+    ['a', 'a', 'd', 'd'] ['b', 'b', 'c', 'c']
+    ['b', 'b', 'c', 'c'] ['a', 'a', 'd', 'd']
     """
 
     def __init__(self, n_splits: int = 5, *, n_repeats: int = 1, random_state: int | None = 0) -> None:
@@ -26,9 +43,41 @@ class SpeakerKFold(BaseCrossValidator):
         self.random_state = random_state
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of splits that `split` gives.
+
+        Parameters
+        ----------
+        X, y, groups : ignored
+
+        Returns
+        -------
+        int
+            `n_splits` times `n_repeats`.
+        """
         return self.n_splits * self.n_repeats
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        """Split the rows so that nobody is on both sides.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The rows. Without `groups`, it needs a column or an index level named `speaker`.
+        y : array-like, optional
+            The labels to stratify by.
+        groups : array-like, optional
+            The speaker of each row, in place of those in `X`.
+
+        Yields
+        ------
+        train, test : ndarray of int
+            The positions of the rows, for each fold of each repeat.
+
+        Raises
+        ------
+        ManifestError
+            If a row has no speaker.
+        """
         check_range("n_splits", self.n_splits, 2, 10**6, whole=True)
         check_range("n_repeats", self.n_repeats, 1, 10**4, whole=True)
         speakers, speaker = np.unique(speakers_of(X, groups), return_inverse=True)

@@ -33,12 +33,45 @@ def is_svd(files: list[Path]) -> bool:
 def load_svd(
     folder: PathLike, task: str | Sequence[str] = "a_n", *, labels: str = "health", table: PathLike | None = None
 ) -> pd.DataFrame:
-    """The manifest of one task, with a row per visit and the person as `speaker`.
+    r"""The manifest of the Saarbruecken Voice Database. Visits that are known to be faulty are left out.
 
-    `task` is "phrase", a vowel such as "a_n", or "aiu" for the three vowels at normal pitch, joined. A list of tasks
-    adds a `task` column. `labels` is "health" (healthy or pathological), "diagnosis" (visits with at most one) or
-    "malignancy" (benign or malignant lesions only). `table` is the database's table of visits, for a flat export that
-    does not hold one. Visits that are known to be faulty are left out.
+    Parameters
+    ----------
+    folder : path
+        It holds the official archives, zipped or not, or a flat export.
+    task : str or sequence of str, default "a_n"
+        "phrase"; a vowel (a, i or u) at a pitch (n, h, l or lhl), such as "a_n"; or "aiu" for the three vowels at
+        normal pitch, joined. A list of tasks adds a `task` column.
+    labels : {"health", "diagnosis", "malignancy"}, default "health"
+        Healthy or pathological; healthy or the diagnosis, for visits that have just one; or benign or malignant, for
+        those lesions only. The last grouping is model-labelled from the names: have a clinician check it.
+    table : path, optional
+        The database's table of visits, for a flat export that does not hold one.
+
+    Returns
+    -------
+    DataFrame
+        A row per visit and task, with `path`, `label`, the person as `speaker`, `age` in years, `sex`, `diagnosis` and
+        `visit`. For "aiu", `path` holds Recordings.
+
+    Raises
+    ------
+    ManifestError
+        If the table is missing or malformed, or a task has no recordings.
+
+    Examples
+    --------
+    A flat export of one made-up visit:
+
+    >>> Path("svd").mkdir()
+    >>> _ = Path("voice.wav").rename("svd/1-a_n.wav")
+    >>> _ = Path("svd/overview.csv").write_text(
+    ...     "AufnahmeID,AufnahmeTyp,AufnahmeDatum,SprecherID,Geburtsdatum,Geschlecht,Pathologien\n"
+    ...     "1,p,2000-06-01,77,1960-06-01,w,Laryngitis"
+    ... )
+    >>> load_svd("svd").drop(columns="path")
+              label speaker   age     sex   diagnosis visit
+    0  pathological      77  40.0  female  Laryngitis     1
     """
     check_choice("label map", labels, ("health", "diagnosis", "malignancy"))
     files = _unzipped(list_files(Path(folder).absolute()))
@@ -115,11 +148,13 @@ def _labels(visits: pd.DataFrame, labels: str) -> list[str | None]:
         if labels == "health":
             return "healthy" if healthy else "pathological"
         if labels == "diagnosis":
-            return "healthy" if healthy else diagnoses[0] if len(diagnoses) == 1 else None
-        kind = next(
-            (kind for kind in ("malignant", "uncertain", "benign") if set(diagnoses) & set(lesions[kind])), None
-        )
-        return None if kind == "uncertain" else kind
+            if healthy:
+                return "healthy"
+            return diagnoses[0] if len(diagnoses) == 1 else None
+        for kind in ("malignant", "uncertain", "benign"):
+            if set(diagnoses) & set(lesions[kind]):
+                return None if kind == "uncertain" else kind
+        return None
 
     return list(map(label, visits.pop("healthy"), visits["diagnosis"].fillna("").str.split(", ")))
 

@@ -21,7 +21,25 @@ _PHASE = np.linspace(0, 1, 4001)
 
 @dataclass(frozen=True)
 class SyntheticVoice:
-    """A synthetic vowel and the truth about it. `closures` are in seconds; `flow` has the recording's rate."""
+    """A synthetic vowel and the truth about it, as `synthesize` gives them.
+
+    Attributes
+    ----------
+    recording : Recording
+        The sound.
+    flow : ndarray of shape (samples,)
+        The glottal flow at the recording's rate, in arbitrary units.
+    closures : ndarray of shape (closures,)
+        The glottal closure instants in seconds.
+    naq : float
+        The normalised amplitude quotient of the pulse.
+
+    Examples
+    --------
+    >>> truth = synthesize(f0=100)
+    >>> truth.closures[:3].round(3).tolist(), round(truth.naq, 2)
+    ([0.01, 0.02, 0.03], 0.12)
+    """
 
     recording: Recording
     flow: np.ndarray
@@ -48,10 +66,43 @@ def synthesize(
 ) -> SyntheticVoice:
     """A synthetic sustained vowel with a peak of 0.5.
 
-    `jitter` and `shimmer` are Praat's local measures of the pulses, in percent. `hnr` is the ratio of voice to breath
-    noise in dB. `tremor` and `amplitude_tremor` are the peak deviations of F0 and amplitude in percent, at
-    `tremor_rate` Hz. `rd` shapes the pulse from pressed (0.3) to breathy (2.7) (Fant 1995), and `pulse` is "lf"
-    (Liljencrants-Fant) or "rosenberg".
+    Parameters
+    ----------
+    f0 : float, default 120
+        In hertz, from 40 to 1,000.
+    duration : float, default 1
+        In seconds.
+    sample_rate : int, default 16000
+        In hertz.
+    jitter, shimmer : float, default 0
+        Praat's local measures of the pulses, in percent: up to 20 and 40.
+    hnr : float, default 50
+        The ratio of voice to breath noise in dB.
+    tremor, amplitude_tremor : float, default 0
+        The peak deviations of F0 and of amplitude, in percent.
+    tremor_rate : float, default 5
+        The rate of both tremors in hertz.
+    rd : float, default 1
+        The shape of the pulse, from pressed (0.3) to breathy (2.7) (Fant 1995).
+    pulse : {"lf", "rosenberg"}, default "lf"
+        The model of the pulse: Liljencrants-Fant, or Rosenberg's.
+    vowel : {"a", "i", "u"}, default "a"
+        It sets the formants, which are an adult male's.
+    formant_scale : float, default 1
+        A factor on every formant frequency. Above 1, the vocal tract is shorter.
+    random_state : int or None, default 0
+        The seed of the jitter, shimmer and noise.
+
+    Returns
+    -------
+    SyntheticVoice
+        The `recording`, with its true `flow`, `closures` and `naq`.
+
+    Examples
+    --------
+    >>> periods = np.diff(synthesize(f0=200, jitter=2).closures)
+    >>> round(1 / periods.mean()), round(100 * np.abs(np.diff(periods)).mean() / periods.mean())
+    (200, 2)
     """
     check_choice("pulse", pulse, ("lf", "rosenberg"))
     check_choice("vowel", vowel, VOWELS)
@@ -60,7 +111,8 @@ def synthesize(
     check_range("jitter", jitter, 0, 20, "%")
     check_range("shimmer", shimmer, 0, 40, "%")
     random = np.random.RandomState(random_state)  # its stream is frozen, and the probes of saved models rely on that
-    n_samples, n_cycles = round(duration * sample_rate), int(1.5 * duration * f0) + 4
+    n_samples = round(duration * sample_rate)
+    n_cycles = int(1.5 * duration * f0) + 4
     wave = np.sin(2 * np.pi * tremor_rate * np.arange(n_cycles) / f0)
     periods = _perturbation(random, n_cycles, jitter) / (f0 * (1 + tremor / 100 * wave))
     amplitudes = _perturbation(random, n_cycles, shimmer) * (1 + amplitude_tremor / 100 * wave)

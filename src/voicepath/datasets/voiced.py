@@ -20,10 +20,36 @@ def is_voiced_info(path: Path) -> bool:
 
 
 def load_voiced(folder: PathLike) -> pd.DataFrame:
-    """The manifest of VOICED.
+    r"""The manifest of VOICED.
 
-    `label` is healthy or pathological, `diagnosis` one of four classes, and `subtype` the note that some have. Age,
-    sex, VHI, RSI and habits follow. Amounts that the corpus gives in free text ("2 per week") stay text.
+    Parameters
+    ----------
+    folder : path
+        It holds the corpus in its published layout, at any depth.
+
+    Returns
+    -------
+    DataFrame
+        A row per speaker. `label` is healthy or pathological, `diagnosis` one of four classes, and `subtype` the note
+        that some have. `path`, `speaker`, `sex`, `age`, `vhi`, `rsi` and habits are there too. Amounts that the corpus
+        gives in free text ("2 per week") stay text, and answers that it lacks are missing.
+
+    Raises
+    ------
+    ManifestError
+        If the folder holds no `voiceNNN-info.txt`, or a diagnosis is not one of VOICED's.
+
+    Examples
+    --------
+    The notes on one made-up speaker:
+
+    >>> Path("voiced").mkdir()
+    >>> _ = Path("voiced/voice001-info.txt").write_text(
+    ...     "Age:\t40\nGender:\tf\nDiagnosis:\thyperkinetic dysphonia (nodule)"
+    ... )
+    >>> load_voiced("voiced")[["speaker", "label", "diagnosis", "subtype", "age"]]
+        speaker         label               diagnosis subtype  age
+    0  voice001  pathological  hyperkinetic dysphonia  nodule   40
     """
     infos = [path for path in list_files(Path(folder).absolute()) if is_voiced_info(path)]
     if not infos:

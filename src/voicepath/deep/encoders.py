@@ -47,8 +47,21 @@ class _Encoder(Family):
 class SpeechEncoder(_Encoder):
     """The mean and SD over time of a layer, or of several, of wav2vec2, HuBERT, WavLM or Whisper's encoder.
 
-    `model` is a hub name or a folder. `layer` 0 is the input to the first transformer layer; early layers keep more of
-    the voice, and late ones more of the words.
+    The audio is encoded at 16 kHz, in pieces of at most 20 s.
+
+    Parameters
+    ----------
+    model : str, default "facebook/wav2vec2-base-960h"
+        A hub name or a folder.
+    layer : int or sequence of int, default 2
+        0 is the input to the first transformer layer. Early layers keep more of the voice, and late ones more of the
+        words.
+
+    Examples
+    --------
+    >>> table = SpeechEncoder("openai/whisper-tiny", layer=1).transform([voice])
+    >>> table.shape, table.columns[0], table.columns[-1]
+    ((1, 768), 'speech_layer1_mean_0', 'speech_layer1_sd_383')
     """
 
     name = "speech"
@@ -73,7 +86,8 @@ class SpeechEncoder(_Encoder):
 
     def _frames(self, analysis: Analysis) -> np.ndarray:
         # One more layer is kept, since some models normalise the output of whichever is last.
-        network, parts = self._load(pretrained.network, max(self._layers()) + 1), []
+        network = self._load(pretrained.network, max(self._layers()) + 1)
+        parts = []
         for piece in _pieces(analysis.at_rate(_RATE_HZ)[0], 20 * _RATE_HZ):
             states = self._run(network, piece).hidden_states
             hidden = torch.cat([states[layer][0] for layer in self._layers()], dim=1)
@@ -82,7 +96,22 @@ class SpeechEncoder(_Encoder):
 
 
 class SpeechFrames(SequenceFamily, SpeechEncoder):
-    """The same layer frame by frame, 20 ms apart, for a neural head."""
+    """A layer of a speech encoder frame by frame, 20 ms apart, for a neural head.
+
+    The table has one column, whose cells are arrays of shape (frames, units).
+
+    Parameters
+    ----------
+    model : str, default "facebook/wav2vec2-base-960h"
+        A hub name or a folder, as in `SpeechEncoder`.
+    layer : int or sequence of int, default 2
+        0 is the input to the first transformer layer. The units of several layers are put side by side.
+
+    Examples
+    --------
+    >>> SpeechFrames("openai/whisper-tiny", layer=1).transform([voice]).loc[0, "speech_frames"].shape
+    (50, 384)
+    """
 
     def features(self) -> list[Feature]:
         return [Feature("frames", "", "A speech encoder's layer, frame by frame", self.model)]
@@ -94,7 +123,19 @@ class SpeechFrames(SequenceFamily, SpeechEncoder):
 class ImageEncoder(_Encoder):
     """The embedding that ResNet-50, ViT or a similar network gives to a picture of the voice.
 
-    `image` is "mel", "mfcc" or "vmd", where the mel spectrograms of three variational modes are the three colours.
+    A recording of over 10 s is encoded in pieces, whose embeddings are averaged.
+
+    Parameters
+    ----------
+    model : str, default "microsoft/resnet-50"
+        A hub name or a folder.
+    image : {"mel", "mfcc", "vmd"}, default "mel"
+        The picture. In "vmd", the mel spectrograms of three variational modes are the three colours.
+
+    Examples
+    --------
+    >>> ImageEncoder("microsoft/resnet-50", image="mel").transform([voice]).shape
+    (1, 2048)
     """
 
     name = "image"
@@ -114,7 +155,8 @@ class ImageEncoder(_Encoder):
         return np.mean([self._embed(piece) for piece in _pieces(frames, round(_IMAGE_S / 0.01))], axis=0)
 
     def _embed(self, frames: np.ndarray) -> np.ndarray:
-        network, (mean, sd) = self._load(pretrained.network), self._load(pretrained.pixel_statistics)
+        network = self._load(pretrained.network)
+        mean, sd = self._load(pretrained.pixel_statistics)
         picture = torch.tensor((frames - frames.min()) / (np.ptp(frames) or 1)).float().permute(2, 1, 0).flip(1)
         size = getattr(network.config, "image_size", 224)
         pixels = torch.nn.functional.interpolate(picture[None], (size, size), mode="bilinear", antialias=True)
@@ -125,7 +167,22 @@ class ImageEncoder(_Encoder):
 
 
 class AudioSetEncoder(_Encoder):
-    """The embedding of an Audio Spectrogram Transformer trained on AudioSet."""
+    """The embedding of an Audio Spectrogram Transformer trained on AudioSet.
+
+    A recording that is longer than the network's input is encoded in pieces, whose embeddings are averaged.
+
+    Parameters
+    ----------
+    model : str, default "MIT/ast-finetuned-audioset-10-10-0.4593"
+        A hub name or a folder.
+
+    Examples
+    --------
+    Nothing is loaded until the encoder is used.
+
+    >>> AudioSetEncoder().model
+    'MIT/ast-finetuned-audioset-10-10-0.4593'
+    """
 
     name = "audioset"
 

@@ -27,10 +27,41 @@ def variational_modes(
     tau: float = 0.0,
     tol: float = 1e-7,
 ) -> Modes:
-    """Split a signal into narrow-band modes, as `vmdpy.VMD(samples, alpha, tau, n_modes, 0, 1, tol)` does.
+    """Split a signal into narrow-band modes (Dragomiretskiy and Zosso 2014).
 
-    `alpha` narrows the modes, and `tau` above 0 forces them to sum to the signal. The method mirrors the signal at its
-    ends, so its spectrum is a cosine transform and the whole iteration can run on real numbers.
+    This equals `vmdpy.VMD(samples, alpha, tau, n_modes, 0, 1, tol)`. The method mirrors the signal at its ends, so its
+    spectrum is a cosine transform and the whole iteration can run on real numbers.
+
+    Parameters
+    ----------
+    samples : ndarray of shape (samples,)
+        The signal.
+    sample_rate : float
+        Its rate in hertz.
+    n_modes : int, default 5
+        From 1 to 32.
+    alpha : float, default 2000
+        The higher it is, the narrower the modes.
+    tau : float, default 0
+        The step of the dual ascent. Above 0, it forces the modes to sum to the signal.
+    tol : float, default 1e-7
+        The change in the modes at which to stop, if that comes within 499 iterations. It is absolute, so its effect
+        depends on the signal's level.
+
+    Returns
+    -------
+    modes : ndarray of shape (n_modes, samples)
+        From low to high.
+    frequencies : ndarray of shape (n_modes,)
+        Their centre frequencies in hertz.
+
+    Examples
+    --------
+    >>> time = np.arange(4000) / 8000
+    >>> two_tones = np.cos(2 * np.pi * 200 * time) + 0.5 * np.cos(2 * np.pi * 1500 * time)
+    >>> modes, frequencies = variational_modes(two_tones, 8000, n_modes=2)
+    >>> modes.shape, frequencies.round(-1).tolist()
+    ((2, 4000), [200.0, 1500.0])
     """
     check_range("n_modes", n_modes, 1, 32, whole=True)
     spectra, centres = _iterate(fft.dct(np.asarray(samples, dtype=float)), n_modes, float(alpha), float(tau), tol)

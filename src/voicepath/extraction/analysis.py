@@ -89,8 +89,35 @@ class Spectrogram(NamedTuple):
 class Analysis:
     """A decoded, preprocessed recording. Each analysis runs once, however many families ask for it.
 
-    `samples` are at the recording's own `sample_rate`, less their mean, which is kept as `offset`. Silence, a click or
-    an unreadable file raises `AudioError`.
+    Parameters
+    ----------
+    recording : Recording
+        It is read at once.
+
+    Attributes
+    ----------
+    samples : ndarray of shape (samples,)
+        The audio less its mean. The families share it, so do not change it.
+    sample_rate : int
+        The recording's own rate, in hertz.
+    offset : float
+        The mean that was removed.
+    duration : float
+        In seconds.
+    problems : list of Problem
+        What the family at work has given to `note` and `doubt`.
+
+    Raises
+    ------
+    AudioError
+        For silence, a click, NaN samples, under 100 ms of audio, or an unreadable file.
+
+    Examples
+    --------
+    >>> analysis = Analysis(voice)
+    >>> times, f0 = analysis.pitch(pitch_settings())
+    >>> round(np.nanmedian(f0))
+    120
     """
 
     def __init__(self, recording: Recording) -> None:
@@ -103,15 +130,40 @@ class Analysis:
         self._results: dict[Hashable, Any] = {}
 
     def note(self, reason: str) -> None:
-        """Say why the family at work leaves some of its features NaN."""
+        """Say why the family at work leaves some of its features NaN.
+
+        Parameters
+        ----------
+        reason : str
+            A short phrase, for the row's `problem`.
+        """
         self.problems.append(Problem(Kind.MISSING, reason))
 
     def doubt(self, reason: str) -> None:
-        """Say why the values of the family at work deserve caution. This is shown beside a prediction too."""
+        """Say why the values of the family at work deserve caution.
+
+        Parameters
+        ----------
+        reason : str
+            A short phrase, for the row's `problem`. It is shown beside a prediction too.
+        """
         self.problems.append(Problem(Kind.DOUBTFUL, reason))
 
     def shared(self, function: Callable[..., T], *settings: Hashable) -> T:
-        """`function(self, *settings)`, computed once. A failure is remembered too."""
+        """Compute something once for all families. An `AudioError` is remembered too.
+
+        Parameters
+        ----------
+        function : callable
+            It is called as `function(analysis, *settings)`.
+        *settings : hashable
+            Its other arguments.
+
+        Returns
+        -------
+        object
+            What the function returns. It is shared, so do not change it.
+        """
         key = (function, *settings)
         if key not in self._results:
             try:
@@ -128,31 +180,99 @@ class Analysis:
         self._results = {key: result for key, result in self._results.items() if _size(result) <= _LARGEST_KEPT_BYTES}
 
     def at_rate(self, sample_rate: int | None) -> tuple[np.ndarray, int]:
-        """The samples at an analysis rate, and that rate. None is the recording's own."""
+        """The samples at an analysis rate.
+
+        Parameters
+        ----------
+        sample_rate : int or None
+            In hertz. None is the recording's own.
+
+        Returns
+        -------
+        samples : ndarray of shape (samples,)
+            They are shared, so do not change them.
+        sample_rate : int
+            Their rate in hertz.
+        """
         rate = sample_rate or self.sample_rate
         return self.shared(_resampled, rate), rate
 
     def register(self) -> Register:
-        """Whether the voice is low, usual or high, and roughly its F0."""
+        """Whether the voice is low, usual or high, from a quick look.
+
+        Returns
+        -------
+        name : {"low", "usual", "high"}
+            Where it lies against 75-600 Hz.
+        f0 : float
+            Roughly its median F0 in hertz; NaN if it has none.
+        """
         return self.shared(_register)
 
     def settle(self, settings: PitchSettings) -> PitchSettings:
-        """The settings with a range: the one that they hold, or else the one that suits this voice."""
+        """Give pitch settings a range.
+
+        Parameters
+        ----------
+        settings : PitchSettings
+            From `pitch_settings`.
+
+        Returns
+        -------
+        PitchSettings
+            With the range that they hold, or else the one that suits this voice.
+        """
         if settings.floor is not None:
             return settings
         floor, ceiling, octave_cost = _SEARCHES[self.register().name]
         return settings._replace(floor=floor, ceiling=ceiling, octave_cost=octave_cost)
 
     def pitch(self, settings: PitchSettings) -> Pitch:
-        """Praat's pitch track."""
+        """Praat's pitch track.
+
+        Parameters
+        ----------
+        settings : PitchSettings
+            From `pitch_settings`.
+
+        Returns
+        -------
+        times : ndarray of shape (frames,)
+            In seconds.
+        f0 : ndarray of shape (frames,)
+            In hertz; NaN where a frame is unvoiced.
+        """
         return self.shared(_pitch, self.settle(settings))
 
     def voice_report(self, settings: PitchSettings) -> VoiceReport:
-        """Praat's pulses, jitter and shimmer."""
+        """Praat's pulses, jitter and shimmer.
+
+        Parameters
+        ----------
+        settings : PitchSettings
+            From `pitch_settings`.
+
+        Returns
+        -------
+        VoiceReport
+            `pulses` in seconds, statistics of `f0` in hertz, and `jitters` and `shimmers` in Praat's units: fractions
+            and not percentages. A measure is NaN if there are too few periods for it.
+        """
         return self.shared(_voice_report, self.settle(settings))
 
     def check_voicing(self, settings: PitchSettings) -> bool:
-        """Whether there is a pitch. If there is none or little, or the range misses the voice, that is noted."""
+        """Look for a pitch. If there is none or little, or the range misses the voice, `doubt` is told.
+
+        Parameters
+        ----------
+        settings : PitchSettings
+            From `pitch_settings`.
+
+        Returns
+        -------
+        bool
+            Whether any frame is voiced.
+        """
         pitch, register, settled = self.pitch(settings), self.register(), self.settle(settings)
         if register.name != "usual" and not settled.floor <= register.f0 <= settled.ceiling:
             self.doubt(OUTSIDE_PITCH_RANGE)
@@ -165,15 +285,56 @@ class Analysis:
         return bool(share > 0)
 
     def spectrogram(self, sample_rate: int | None, frame_length: float, frame_step: float) -> Spectrogram:
-        """Short-time power spectra at an analysis rate."""
+        """Short-time power spectra of Hann-windowed frames.
+
+        Parameters
+        ----------
+        sample_rate : int or None
+            The analysis rate in hertz. None is the recording's own.
+        frame_length, frame_step : float
+            In seconds.
+
+        Returns
+        -------
+        Spectrogram
+            `power` in shape (frames, bins), with `times` in seconds and `frequencies` in hertz.
+        """
         return self.shared(_spectrogram, sample_rate or self.sample_rate, frame_length, frame_step)
 
     def reaches(self, frequency: float) -> bool:
-        """Whether the recording reaches `frequency` Hz, allowing for the roll-off of an anti-aliasing filter."""
+        """Whether the recording reaches a frequency, allowing for the roll-off of an anti-aliasing filter.
+
+        Parameters
+        ----------
+        frequency : float
+            In hertz.
+
+        Returns
+        -------
+        bool
+            True if the bandwidth is at least 85% of it.
+        """
         return self.bandwidth() >= 0.85 * frequency
 
     def missing_bands(self, family: str, sample_rate: int, frame: int, n_bands: int) -> np.ndarray:
-        """Which bands of a mel filterbank the recording does not reach. If there are any, that becomes a reason."""
+        """Which bands of a mel filterbank the recording does not reach. If there are any, that becomes a reason.
+
+        Parameters
+        ----------
+        family : str
+            The name to give in the reason.
+        sample_rate : int
+            The analysis rate in hertz.
+        frame : int
+            The length of a frame in samples.
+        n_bands : int
+            The size of the filterbank.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_bands,)
+            True for each band whose centre is above the bandwidth.
+        """
         centres = filterbank(sample_rate, frame, n_bands).argmax(axis=0) * sample_rate / frame
         absent = centres > self.bandwidth()
         if absent.any():
@@ -181,7 +342,13 @@ class Analysis:
         return absent
 
     def bandwidth(self) -> float:
-        """The highest frequency that the recording holds, in hertz."""
+        """The highest frequency that the recording holds: the last within 60 dB of the smoothed spectrum's peak.
+
+        Returns
+        -------
+        float
+            In hertz.
+        """
         return self.shared(_bandwidth)
 
 

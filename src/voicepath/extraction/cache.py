@@ -40,7 +40,21 @@ _lock = threading.Lock()
 
 
 def clear_cache() -> None:
-    """Forget the measurements that this process holds in memory."""
+    """Forget the measurements that this process holds in memory. Those in a `memory=` folder stay.
+
+    Examples
+    --------
+    >>> class Counted(vp.features.Quality):
+    ...     def measure(self, analysis):
+    ...         print("measuring")
+    ...         return super().measure(analysis)
+    >>> table = Counted().transform([voice])
+    measuring
+    >>> table = Counted().transform([voice])
+    >>> clear_cache()
+    >>> table = Counted().transform([voice])
+    measuring
+    """
     with _lock:
         _memory.clear()
 

@@ -41,19 +41,29 @@ _INTENSITY_FRAME_S, _INTENSITY_RANGE_DB = 0.04, 30
 class Acoustic(Family):
     """F0, jitter, shimmer, HNR, voice breaks, intensity variation and formants, at the recording's own rate.
 
+    In a voice with no pitch, F0, jitter, shimmer and voice breaks are NaN. Shimmer is Praat's, so MDVP norms do not
+    apply.
+
     Parameters
     ----------
     pitch_floor, pitch_ceiling : float, optional
         The pitch range in hertz. With neither, it is 75-600 Hz unless the voice lies outside that; see `pitch_range`.
         With one, the other is 75 or 600.
-    pitch_method : {"ac", "cc"}
+    pitch_method : {"ac", "cc"}, default "ac"
         "ac" equals a Praat script that calls "To Pitch" and "To Harmonicity (cc)". "cc" equals Praat's Voice report.
     frame_step : float, optional
         The step of the pitch and HNR tracks in seconds. The default is Praat's.
-    frame_length : float
+    frame_length : float, default 0.025
         The effective length of the formant window in seconds.
-    formant_ceiling : int
+    formant_ceiling : int, default 5500
         The highest formant in hertz.
+
+    Examples
+    --------
+    >>> vowel = vp.datasets.synthesize(f0=200, jitter=1).recording
+    >>> row = Acoustic().transform([vowel]).iloc[0]
+    >>> round(row["acoustic_f0_mean_hz"]), round(row["acoustic_jitter_local_pct"])
+    (200, 1)
     """
 
     version = 2

@@ -68,9 +68,23 @@ def make_family(spec: Family | Spec) -> Family:
 
 
 def feature_dictionary(families: Sequence[Family | Spec] = _CLASSICAL) -> pd.DataFrame:
-    """Each feature's name, family, unit, meaning, source and what it was checked against.
+    """What each feature means.
 
-    The default is every family that needs neither openSMILE nor PyTorch.
+    Parameters
+    ----------
+    families : sequence of Family, str or dict, optional
+        The families: built, by name, or as `{name: {setting: value}}`. The default is every named family of single
+        numbers that needs neither openSMILE nor PyTorch.
+
+    Returns
+    -------
+    DataFrame
+        A row under each feature's name, with its `family`, `unit`, `meaning`, `source` and `checked_against`.
+
+    Examples
+    --------
+    >>> feature_dictionary().loc["acoustic_jitter_rap_pct", ["unit", "meaning"]].tolist()
+    ['%', 'Mean difference of a period from the mean of three']
     """
     rows = [
         {"family": family.name, **feature._asdict(), "name": f"{family.name}_{feature.name}"}

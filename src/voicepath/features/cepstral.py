@@ -22,9 +22,31 @@ _ORDERS = {"": "", "_delta": "the first delta of ", "_delta2": "the second delta
 class Cepstral(Family):
     """The mean and SD of cepstral coefficients and of their first and second deltas.
 
-    `kinds` holds any of "mfcc", "lfcc" and "lpcc". Coefficient 0 of the first two follows the recording's level.
-    `n_bands` is the size of their filterbank. Frames are in seconds, and `sample_rate` is the analysis rate (None for
-    the recording's own).
+    The deltas need nine frames; a shorter recording gets NaN.
+
+    Parameters
+    ----------
+    kinds : sequence of {"mfcc", "lfcc", "lpcc"}, default ("mfcc",)
+        From a mel filterbank, a linear one, or linear prediction. Coefficient 0 of the first two follows the
+        recording's level. LPCC count from 1.
+    n_coefficients : int, default 13
+        How many of each kind.
+    n_bands : int, default 40
+        The size of the filterbank for MFCC and LFCC.
+    frame_length, frame_step : float, default 0.025 and 0.01
+        In seconds.
+    sample_rate : int or None, default 16000
+        The analysis rate in hertz. None is the recording's own.
+
+    Examples
+    --------
+    The level moves coefficient 0 alone:
+
+    >>> table = Cepstral().transform([voice, vp.Recording(voice.samples / 2, 16000)])
+    >>> table.shape
+    (2, 78)
+    >>> table.columns[table.diff().abs().max() > 0.01].tolist()
+    ['cepstral_mfcc0_mean']
     """
 
     name = "cepstral"

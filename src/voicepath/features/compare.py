@@ -40,7 +40,14 @@ class _SmileFamily(Family):
         return _features(self.feature_set)
 
     def describe(self) -> pd.DataFrame:
-        """For each column: `opensmile_name`, `descriptor`, `descriptor_family`, `delta` and `functional`."""
+        """What each column is made of.
+
+        Returns
+        -------
+        DataFrame
+            A row under each column's name, with `opensmile_name`, `descriptor`, `descriptor_family`, `delta` and
+            `functional`.
+        """
         rows = [_parts(name) for name in smile.names(self.feature_set)]
         columns = ["opensmile_name", "descriptor", "descriptor_family", "delta", "functional"]
         return pd.DataFrame(rows, index=self.get_feature_names_out(), columns=columns)
@@ -58,9 +65,20 @@ class _SmileFamily(Family):
 
 
 class ComParE(_SmileFamily):
-    """The 6,373 ComParE 2016 functionals, at the analysis rate `sample_rate` (None for the recording's own).
+    """openSMILE's 6,373 ComParE 2016 functionals. Its licence is for research only.
 
-    In a voice with no pitch, the measures that need one are NaN, or with `keep_zeros` the zeros that openSMILE gives.
+    Parameters
+    ----------
+    sample_rate : int or None, default 16000
+        The analysis rate in hertz. None is the recording's own.
+    keep_zeros : bool, default False
+        In a voice with no pitch, the measures that need one are NaN, or with this the zeros that openSMILE gives.
+
+    Examples
+    --------
+    >>> table = ComParE().transform([voice])
+    >>> table.shape, round(table.loc[0, "compare_F0final_sma_quartile2"])
+    ((1, 6373), 120)
     """
 
     version = 2
@@ -70,9 +88,21 @@ class ComParE(_SmileFamily):
 
 
 class EGeMAPS(_SmileFamily):
-    """The 88 eGeMAPS v02 functionals, at the analysis rate `sample_rate` (None for the recording's own).
+    """openSMILE's 88 eGeMAPS v02 functionals. Its licence is for research only.
 
-    In a voice with no pitch, the measures that need one are NaN, or with `keep_zeros` the zeros that openSMILE gives.
+    Parameters
+    ----------
+    sample_rate : int or None, default 16000
+        The analysis rate in hertz. None is the recording's own.
+    keep_zeros : bool, default False
+        In a voice with no pitch, the measures that need one are NaN, or with this the zeros that openSMILE gives.
+
+    Examples
+    --------
+    >>> table = EGeMAPS().transform([voice])
+    >>> semitones = table.loc[0, "egemaps_F0semitoneFrom27_5Hz_sma3nz_percentile50_0"]
+    >>> table.shape, round(27.5 * 2 ** (semitones / 12))
+    ((1, 88), 120)
     """
 
     version = 2
@@ -82,12 +112,13 @@ class EGeMAPS(_SmileFamily):
 
 
 def _parts(name: str) -> tuple[str, str, str, bool, str]:
-    match = re.fullmatch(r"(.+)_sma(?:3|3nz)?(_de)?(\[\d+\])?_(.+)", name)
-    descriptor, delta, functional = (
-        (match[1] + (match[3] or ""), bool(match[2]), match[4]) if match else (name, False, "value")
-    )
+    if match := re.fullmatch(r"(.+)_sma(?:3|3nz)?(_de)?(\[\d+\])?_(.+)", name):
+        stem, delta, band, functional = match.groups("")
+        descriptor = stem + band
+    else:
+        descriptor, delta, functional = name, "", "value"
     family = next(family for family, pattern in _DESCRIPTOR_FAMILIES.items() if re.search(pattern, descriptor))
-    return name, descriptor, family, delta, functional
+    return name, descriptor, family, bool(delta), functional
 
 
 @cache

@@ -17,7 +17,18 @@ _KNOWN = "signals with known truth"
 class Complexity(Family):
     """Entropies, detrended fluctuation and fractal dimension of the sound, with pauses left out.
 
-    They depend strongly on the analysis rate `sample_rate`; the default is one that every recording can supply.
+    Parameters
+    ----------
+    sample_rate : int, default 8000
+        The analysis rate in hertz, on which the measures depend strongly. The default is one that even telephone audio
+        can supply. A recording that has a lower rate, and lacks the band, gets NaN.
+
+    Examples
+    --------
+    >>> breathy = vp.datasets.synthesize(hnr=5).recording
+    >>> clear, noisy = Complexity().transform([voice, breathy])["complexity_sample_entropy"]
+    >>> clear < noisy
+    True
     """
 
     name = "complexity"

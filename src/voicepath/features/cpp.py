@@ -26,20 +26,27 @@ _VOICED_FRAMES = [
 
 
 class CPP(Family):
-    """CPP and CPPS over all frames and, unless `voiced` is False, over the frames where Praat finds a pitch.
+    """Cepstral peak prominence, with smoothing (CPPS) and without, over all frames and over voiced ones.
 
     Parameters
     ----------
-    preset : {"maryn", "praat", "hillenbrand"}
+    preset : {"maryn", "praat", "hillenbrand"}, default "maryn"
         They differ by several dB, so a cut-off belongs to its preset.
-    voiced : bool
-        Whether to give the measures over voiced frames, which need a pitch track.
+    voiced : bool, default True
+        Whether to give the measures over the frames where Praat finds a pitch. They are NaN if it finds none.
     pitch_floor, pitch_ceiling : float, optional
         Replace the preset's range for the peak, in hertz. The floor sets the frame length to six periods.
     voicing_range : (float, float), optional
         The range of the pitch track, in hertz. The default is `pitch_floor` and `pitch_ceiling` as in `Acoustic`.
-    frame_step : float
+    frame_step : float, default 0.002
         In seconds.
+
+    Examples
+    --------
+    >>> breathy = vp.datasets.synthesize(hnr=5).recording
+    >>> clear, noisy = CPP().transform([voice, breathy])["cpp_cpps_db"]
+    >>> round(clear - noisy)  # in dB
+    6
     """
 
     version = 2
@@ -74,7 +81,22 @@ class CPP(Family):
         return _ALL_FRAMES + _VOICED_FRAMES if self.voiced else _ALL_FRAMES
 
     def track(self, analysis: Analysis) -> Prominence:
-        """The prominence frame by frame."""
+        """The prominence frame by frame.
+
+        Parameters
+        ----------
+        analysis : Analysis
+            The recording.
+
+        Returns
+        -------
+        times : ndarray of shape (frames,)
+            In seconds.
+        cpp : ndarray of shape (frames,)
+            In dB, before smoothing. It is given for every fifth frame, and is NaN between.
+        cpps : ndarray of shape (frames,)
+            In dB, after smoothing.
+        """
         return analysis.shared(_track, self._preset(), self.frame_step)
 
     def measure(self, analysis: Analysis) -> dict[str, float]:

@@ -19,8 +19,23 @@ from voicepath.preprocessing import Step
 class FeatureExtractor(NamedParts, TableTransformer):
     """Decode and preprocess each recording once, and share its analyses among the families.
 
-    `features` are families or their names; the default is acoustic, cepstral and cpp. `preprocess` steps run first, in
-    order. `n_jobs` is as in joblib. `memory` is a folder in which to keep measurements between runs.
+    Parameters
+    ----------
+    features : sequence of Family or str, default ("acoustic", "cepstral", "cpp")
+        The families, or their names.
+    preprocess : sequence of Step, optional
+        The steps that run first, in order.
+    n_jobs : int, optional
+        The number of workers, as in joblib.
+    memory : path, optional
+        A folder in which to keep measurements between runs. They are patient data.
+
+    Examples
+    --------
+    >>> extractor = FeatureExtractor(["acoustic", "cpp"], preprocess=[vp.preprocessing.TrimSilence()])
+    >>> table, problems = extractor.extract(["voice.wav", "absent.wav"])
+    >>> table["acoustic_f0_mean_hz"].round().tolist(), problems.tolist()
+    ([120.0, nan], ['', 'file not found'])
     """
 
     version = 2
@@ -40,13 +55,25 @@ class FeatureExtractor(NamedParts, TableTransformer):
         self.memory = memory
 
     def families(self) -> list[Family]:
-        """The families, with names resolved."""
+        """The families, with names resolved.
+
+        Returns
+        -------
+        list of Family
+            In the order of `features`.
+        """
         if isinstance(self.features, str | Family) or len(self.features) == 0:
             raise ValueError(f"features must be a list of one or more families; got {self.features!r}.")
         return [make_family(family) for family in self.features]
 
     def named_parts(self) -> dict[str, Any]:
-        """The families by name, as a grid reaches them: `cpp__preset`."""
+        """The families by name, as a grid reaches them: `cpp__preset`.
+
+        Returns
+        -------
+        dict of str to Family
+            A name that repeats is numbered: "frames-1", "frames-2".
+        """
         families = self.families()
         return dict(zip(numbered([family.name for family in families]), families, strict=True))
 
@@ -59,7 +86,17 @@ class FeatureExtractor(NamedParts, TableTransformer):
             raise ValueError(f"Two families both make the column {repeated[0]!r}. Use each family once.")
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the columns."""
+        """The names of the columns.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of str
+            Those of each family in turn.
+        """
         return np.concatenate([family.get_feature_names_out() for family in self.families()])
 
     def extract(self, X: AudioInput) -> Measurements:

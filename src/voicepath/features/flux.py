@@ -11,9 +11,23 @@ _ORDERS = {"change": "change", "bend": "second difference"}
 
 
 class Flux(Family):
-    """Percentiles of the size of the frame-to-frame change in 24 mel bands. A steady voice changes little.
+    """Percentiles of the size of the frame-to-frame change in 24 mel bands, in dB. A steady voice changes little.
 
-    Frames are in seconds. The bands reach half of `sample_rate`, the analysis rate (None for the recording's own).
+    Both the first and the second difference are measured. A band that the recording does not reach is NaN.
+
+    Parameters
+    ----------
+    frame_length, frame_step : float, default 0.025 and 0.01
+        In seconds.
+    sample_rate : int or None, default 8000
+        The analysis rate in hertz; the bands reach half of it. None is the recording's own.
+
+    Examples
+    --------
+    >>> rough = vp.datasets.synthesize(jitter=3, shimmer=15).recording
+    >>> steady, unsteady = Flux().transform([voice, rough])["flux_band6_change_p50_db"]
+    >>> steady < unsteady
+    True
     """
 
     name = "flux"

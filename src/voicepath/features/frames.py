@@ -37,10 +37,34 @@ _STAND_IN_F0_HZ = 150.0  # where to look for periodicity in a voice that has no 
 class Frames(SequenceFamily):
     """A track of frames, as an array of shape (frames, values) per recording.
 
-    `kind` is "spectrum", "filterbank", "mfcc", "f0", "cpp", "roughness" or "voicing". Frame i is centred at
-    `frame_length / 2 + i * frame_step` seconds, for every kind. `deltas` appends first and second deltas. `n_bands`
-    (40) sizes the filterbank, and `n_coefficients` (13) the MFCC. `sample_rate` is the analysis rate (None for the
-    recording's own). The pitch range is in hertz, as in `Acoustic`. `track` gives one recording as a table with times.
+    The table has one column, whose cells are these arrays. `track` gives one recording as a table with times. A
+    setting that has no effect on the kind of frame is refused.
+
+    Parameters
+    ----------
+    kind : {"spectrum", "filterbank", "mfcc", "f0", "cpp", "roughness", "voicing"}, default "mfcc"
+        F0 is in hertz, and NaN where a frame is unvoiced. The spectrum, the mel filterbank and CPPS are in dB.
+        "roughness" is the fluctuation of 12 mel bands at three speeds. "voicing" is band-wise HNR, harmonic levels,
+        CPPS and the movement of pitch.
+    deltas : bool, default False
+        Whether to append first and second deltas.
+    n_coefficients : int, optional
+        The number of MFCC; 13 by default.
+    n_bands : int, optional
+        The size of the filterbank, for "filterbank" and "mfcc"; 40 by default.
+    frame_length, frame_step : float, default 0.025 and 0.01
+        In seconds. Frame i is centred at `frame_length / 2 + i * frame_step`, for every kind.
+    sample_rate : int or None, default 16000
+        The analysis rate in hertz. None is the recording's own. "f0", "cpp" and "voicing" have rates of their own.
+    pitch_floor, pitch_ceiling : float, optional
+        The pitch range in hertz for "f0" and "voicing", as in `Acoustic`.
+
+    Examples
+    --------
+    >>> Frames("mfcc", deltas=True).transform([voice]).loc[0, "frames_mfcc"].shape
+    (98, 39)
+    >>> round(Frames("f0").track(voice)["f0_hz"].median())
+    120
     """
 
     version = 2
@@ -75,13 +99,14 @@ class Frames(SequenceFamily):
         check_analysis_rate(self.sample_rate)
         if self._pitch_settings().floor is not None and self.kind not in ("f0", "voicing"):
             raise ValueError(f"The pitch range has no effect on {self.kind!r} frames.")
-        for setting, kinds in (("n_bands", ("filterbank", "mfcc")), ("n_coefficients", ("mfcc",))):
-            if getattr(self, setting) is not None:
-                check_range(
-                    setting, getattr(self, setting), 1, 256 if setting == "n_bands" else self._bands(), whole=True
-                )
-                if self.kind not in kinds:
-                    raise ValueError(f"{setting} has no effect on {self.kind!r} frames.")
+        if self.n_bands is not None:
+            check_range("n_bands", self.n_bands, 1, 256, whole=True)
+            if self.kind not in ("filterbank", "mfcc"):
+                raise ValueError(f"n_bands has no effect on {self.kind!r} frames.")
+        if self.n_coefficients is not None:
+            check_range("n_coefficients", self.n_coefficients, 1, self._bands(), whole=True)
+            if self.kind != "mfcc":
+                raise ValueError(f"n_coefficients has no effect on {self.kind!r} frames.")
         if self.kind in ("f0", "cpp", "voicing") and self.sample_rate not in (None, 16000):
             raise ValueError(f"sample_rate has no effect on {self.kind!r} frames, which have rates of their own.")
         if self.sample_rate and self.kind in ("filterbank", "mfcc"):
@@ -110,7 +135,23 @@ class Frames(SequenceFamily):
         return with_deltas(series) if self.deltas else series
 
     def track(self, recording: Recording | PathLike) -> pd.DataFrame:
-        """One recording's frames, indexed by time in seconds. A spectrum's columns are its frequencies in hertz."""
+        """One recording's frames, as a table.
+
+        Parameters
+        ----------
+        recording : Recording or path
+            The voice.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by time in seconds. A spectrum's columns are its frequencies in hertz.
+
+        Raises
+        ------
+        AudioError
+            If nothing can be measured in the recording.
+        """
         self.validate()
         analysis = Analysis(as_recordings([recording])[0])
         values = self.measure(analysis)

@@ -48,14 +48,49 @@ class GlottalFlow(NamedTuple):
 
 
 def detect_polarity(recording: Recording | PathLike) -> int:
-    """+1 if the recording has the polarity of the pressure at the lips, and -1 if it is inverted."""
+    """Whether a recording is inverted, from the skewness of its excitation (after Drugman 2013).
+
+    Parameters
+    ----------
+    recording : Recording or path
+        The voice.
+
+    Returns
+    -------
+    int
+        +1 if it has the polarity of the pressure at the lips, and -1 if it is inverted. With no pitch, it is +1.
+
+    Examples
+    --------
+    >>> detect_polarity(voice), detect_polarity(vp.Recording(-voice.samples, voice.sample_rate))
+    (1, -1)
+    """
     return _excitation(Analysis(as_recordings([recording])[0]), pitch_settings()).polarity
 
 
 def glottal_closures(
     recording: Recording | PathLike, *, pitch_floor: float | None = None, pitch_ceiling: float | None = None
 ) -> np.ndarray:
-    """The glottal closure instants in seconds, as they reach the microphone. Empty if there is no pitch."""
+    """The glottal closure instants, as they reach the microphone.
+
+    Parameters
+    ----------
+    recording : Recording or path
+        The voice, of either polarity.
+    pitch_floor, pitch_ceiling : float, optional
+        The pitch range in hertz, as in `Acoustic`.
+
+    Returns
+    -------
+    ndarray of shape (closures,)
+        In seconds. Empty if there is no pitch.
+
+    Examples
+    --------
+    >>> closures = glottal_closures(vp.datasets.synthesize(f0=100).recording)
+    >>> closures[(closures > 0.495) & (closures < 0.525)].round(3).tolist()
+    [0.5, 0.51, 0.52]
+    """
     settings = pitch_settings(pitch_floor, pitch_ceiling)
     return _excitation(Analysis(as_recordings([recording])[0]), settings).closures / RATE_HZ
 
@@ -67,7 +102,30 @@ def glottal_flow(
     pitch_floor: float | None = None,
     pitch_ceiling: float | None = None,
 ) -> GlottalFlow:
-    """Estimate the glottal flow by "qcp" or "iaif". It has a meaning only where there are closures."""
+    """Estimate the glottal flow by inverse filtering. It has a meaning only where there are closures.
+
+    Parameters
+    ----------
+    recording : Recording or path
+        The voice, of either polarity.
+    method : {"qcp", "iaif"}, default "qcp"
+        Quasi-closed-phase analysis (Airaksinen et al. 2014), or iterative adaptive inverse filtering (Alku 1992).
+    pitch_floor, pitch_ceiling : float, optional
+        The pitch range in hertz, as in `Acoustic`.
+
+    Returns
+    -------
+    GlottalFlow
+        `flow` and its `derivative` in arbitrary units at `sample_rate`, which is 8,000 Hz; the `closures` in seconds;
+        and the recording's `polarity`, +1 or -1.
+
+    Examples
+    --------
+    >>> truth = vp.datasets.synthesize(sample_rate=8000)
+    >>> source = glottal_flow(truth.recording)
+    >>> bool(np.corrcoef(source.flow, truth.flow)[0, 1] > 0.9)
+    True
+    """
     check_choice("method", method, METHODS)
     excitation = _excitation(Analysis(as_recordings([recording])[0]), pitch_settings(pitch_floor, pitch_ceiling))
     derivative = _derivative(excitation, method)
@@ -77,8 +135,23 @@ def glottal_flow(
 class Glottal(Family):
     """The shape of the glottal pulse, over the cycles of a vowel or of the voiced parts of speech.
 
-    `method` is "qcp" or "iaif", and the pitch range is in hertz, as in `Acoustic`. Polarity does not matter; a recorder
-    that distorts the phase of low frequencies does, so compare recordings from one set-up.
+    Polarity does not matter; a recorder that distorts the phase of low frequencies does, so compare recordings from one
+    set-up. With no pitch, or under five whole cycles, every measure is NaN.
+
+    Parameters
+    ----------
+    method : {"qcp", "iaif"}, default "qcp"
+        The inverse filtering, as in `glottal_flow`.
+    pitch_floor, pitch_ceiling : float, optional
+        The pitch range in hertz, as in `Acoustic`.
+
+    Examples
+    --------
+    >>> pressed, breathy = vp.datasets.synthesize(rd=0.8), vp.datasets.synthesize(rd=2)
+    >>> round(pressed.naq, 1), round(breathy.naq, 1)
+    (0.1, 0.2)
+    >>> Glottal().transform([pressed.recording, breathy.recording])["glottal_naq_median"].round(1).tolist()
+    [0.1, 0.2]
     """
 
     version = 2
@@ -114,7 +187,8 @@ class Glottal(Family):
         if whole.sum() < MIN_CYCLES:
             analysis.note("too few glottal cycles")
             return {}
-        derivative, starts, stops = _derivative(excitation, self.method), starts[whole], stops[whole]
+        starts, stops = starts[whole], stops[whole]
+        derivative = _derivative(excitation, self.method)
         residual = np.diff(derivative, prepend=0)
         with np.errstate(divide="ignore", invalid="ignore"):  # a cycle with no pulse gives NaN, and is left out
             parts = [cycle_measures(derivative, residual, starts[b], stops[b]) for b in blocks(len(starts), 2048)]

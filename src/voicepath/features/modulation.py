@@ -20,8 +20,20 @@ _SEGMENT = 256  # envelope samples: about half a second
 class Modulation(Family):
     """The modulation spectrum: the power of 12 mel bands' envelopes, relative to their mean, from 1 to 250 Hz.
 
-    Tremor shows below 16 Hz, roughness from 25 to 100 Hz, and the pulses themselves above that. The bands reach half of
-    `sample_rate`, the analysis rate (None for the recording's own).
+    Tremor shows below 16 Hz, roughness from 25 to 100 Hz, and the pulses themselves above that. The values are in dB. A
+    band that the recording does not reach is NaN.
+
+    Parameters
+    ----------
+    sample_rate : int or None, default 8000
+        The analysis rate in hertz; the bands reach half of it. None is the recording's own.
+
+    Examples
+    --------
+    >>> trembling = vp.datasets.synthesize(amplitude_tremor=30, tremor_rate=8).recording
+    >>> row = Modulation().transform([trembling]).iloc[0]
+    >>> row["modulation_band4_1_3_db":"modulation_band4_65_100_db"].idxmax()  # of the rates below F0
+    'modulation_band4_6_10_db'
     """
 
     name = "modulation"

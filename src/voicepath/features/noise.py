@@ -18,7 +18,19 @@ _KNOWN = "synthetic voices with known truth"
 class Noise(Family):
     """GNE, normalised noise energy, and the tremor of F0 and amplitude in the longest voiced stretch.
 
-    The pitch range is in hertz, as in `Acoustic`.
+    Tremor is NaN without a voiced stretch of 0.75 s. With no pitch, only GNE is given.
+
+    Parameters
+    ----------
+    pitch_floor, pitch_ceiling : float, optional
+        The pitch range in hertz, as in `Acoustic`.
+
+    Examples
+    --------
+    >>> trembling = vp.datasets.synthesize(tremor=3, tremor_rate=6).recording
+    >>> row = Noise().transform([trembling]).iloc[0]
+    >>> round(row["noise_f0_tremor_depth_pct"]), round(row["noise_f0_tremor_rate_hz"])
+    (3, 6)
     """
 
     version = 2

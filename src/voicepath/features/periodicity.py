@@ -21,8 +21,19 @@ _STATISTICS = ("mean", "sd", "p10", "p90")
 class Periodicity(Family):
     """Over voiced frames: the harmonics-to-noise ratio in six bands to 3.8 kHz, and the levels of eight harmonics.
 
-    Breath noise takes over the high bands first, which one HNR for the whole spectrum hides. The pitch range is in
-    hertz, as in `Acoustic`.
+    Breath noise takes over the high bands first, which one HNR for the whole spectrum hides. The values are in dB. A
+    harmonic above 3.8 kHz is NaN, and with no pitch so is every measure.
+
+    Parameters
+    ----------
+    pitch_floor, pitch_ceiling : float, optional
+        The pitch range in hertz, as in `Acoustic`.
+
+    Examples
+    --------
+    >>> row = Periodicity().transform([vp.datasets.synthesize(hnr=15).recording]).iloc[0]
+    >>> bool(row["periodicity_hnr_50_400_mean_db"] > row["periodicity_hnr_2800_3800_mean_db"] + 15)
+    True
     """
 
     version = 2
@@ -57,10 +68,8 @@ def periodicity_tracks(analysis: Analysis, times: np.ndarray, f0: np.ndarray, pi
 
 def _tracks(samples: np.ndarray, starts: np.ndarray, length: int, f0: np.ndarray) -> np.ndarray:
     size = fft.next_fast_len(2 * length, real=True)
-    power, frequency = (
-        power_spectra(samples, starts, length, size) + np.float32(1e-30),
-        fft.rfftfreq(size, 1 / _RATE_HZ),
-    )
+    power = power_spectra(samples, starts, length, size) + np.float32(1e-30)
+    frequency = fft.rfftfreq(size, 1 / _RATE_HZ)
     # A band's autocorrelation at one period, divided by the window's own (Boersma 1993).
     edges = np.searchsorted(frequency, EDGES_HZ)
     comb = np.cos(np.float32(2 * np.pi) * np.outer(1 / f0, frequency).astype(np.float32))

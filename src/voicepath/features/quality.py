@@ -18,7 +18,16 @@ TELEPHONE_LIMIT_HZ = 5000.0
 
 
 class Quality(Family):
-    """Rate, length, level, clipping, silence, SNR and true bandwidth. Faults of the recording become its reasons."""
+    """Rate, length, level, clipping, silence, SNR and true bandwidth. Faults of the recording become its reasons.
+
+    The SNR is NaN if there is no pause to measure the noise in, which is no fault.
+
+    Examples
+    --------
+    >>> table, problems = Quality().extract([vp.Recording(np.pad(voice.samples, (0, 9 * 16000)), 16000)])
+    >>> round(table.loc[0, "quality_silence_pct"]), problems[0]
+    (90, 'mostly silence')
+    """
 
     name = "quality"
 
@@ -37,8 +46,10 @@ class Quality(Family):
     def measure(self, analysis: Analysis) -> dict[str, float]:
         samples, rate = analysis.samples, analysis.sample_rate
         sound = float(np.diff(find_sounds(samples, rate, min_pause=0.1)).sum()) or analysis.duration
-        silence, clipped = 100 * (1 - sound / analysis.duration), 100 * clipped_share(samples)
-        ratio, bandwidth = snr(samples, rate), analysis.bandwidth()
+        silence = 100 * (1 - sound / analysis.duration)
+        clipped = 100 * clipped_share(samples)
+        ratio = snr(samples, rate)
+        bandwidth = analysis.bandwidth()
         faults = {
             "clipped": clipped > MAX_CLIPPED_PCT,
             f"under {MIN_SOUND_S} s of sound": sound < MIN_SOUND_S,
@@ -46,8 +57,9 @@ class Quality(Family):
             f"noisy: SNR under {MIN_SNR_DB:g} dB": ratio < MIN_SNR_DB,
             "narrow bandwidth for its rate, like telephone audio": bandwidth < min(TELEPHONE_LIMIT_HZ, 0.3 * rate),
         }
-        for fault in (fault for fault, present in faults.items() if present):
-            analysis.doubt(fault)
+        for fault, present in faults.items():
+            if present:
+                analysis.doubt(fault)
         if np.isnan(ratio):
             analysis.note("")  # a recording with no pause has no SNR, and no fault
         return {
@@ -62,6 +74,30 @@ class Quality(Family):
 
 
 def recording_quality(X: AudioInput) -> pd.DataFrame:
-    """One row per recording: its path, the `Quality` measures, and `problem`, which is empty when there is none."""
+    """Check each recording for faults.
+
+    The faults are: over 0.5% of samples clipped; under 0.3 s of sound; over 80% silence; an SNR under 15 dB; and a
+    bandwidth under both 5 kHz and 30% of the rate.
+
+    Parameters
+    ----------
+    X : sequence of paths or Recordings, or DataFrame
+        The recordings, or their manifest.
+
+    Returns
+    -------
+    DataFrame
+        One row per recording: its `path` (with `start`, `end` and `task` where given), the `Quality` measures, and
+        `problem`, which is empty when there is none. The measures are NaN if it is unreadable, silent or too short.
+
+    Examples
+    --------
+    >>> loud = vp.Recording(np.clip(5 * voice.samples, -1, 1), 16000, name="too loud")
+    >>> recording_quality(["voice.wav", loud, "absent.wav"])[["path", "quality_duration_s", "problem"]]
+             path  quality_duration_s         problem
+    0   voice.wav                 1.0
+    1    too loud                 1.0         clipped
+    2  absent.wav                 NaN  file not found
+    """
     table, problems = Quality().extract(X)
     return pd.concat([describe_rows(X), table, problems], axis=1)

@@ -30,10 +30,24 @@ _SHAPES = {  # name: the suffix of its unit, the unit, the meaning
 
 
 class Spectral(Family):
-    """Spectral moments, tilt, band levels, zero crossings and chroma, over frames within 40 dB of the loud ones.
+    """Spectral moments, tilt, band levels, zero crossings and chroma.
 
-    A measure of a band that the recording does not contain is NaN. Frames are in seconds, and `sample_rate` is the
-    analysis rate (None for the recording's own).
+    Means and SDs are over the frames within 40 dB of the loud ones; band levels and chroma are of the whole recording.
+    A measure of a band that the recording does not contain is NaN.
+
+    Parameters
+    ----------
+    frame_length, frame_step : float, default 0.025 and 0.01
+        In seconds.
+    sample_rate : int or None, default 16000
+        The analysis rate in hertz. None is the recording's own.
+
+    Examples
+    --------
+    >>> tone = vp.Recording(np.sin(2 * np.pi * 440 * np.arange(16000) / 16000), 16000)
+    >>> row = Spectral().extract([tone]).table.iloc[0]
+    >>> round(row["spectral_centroid_mean_hz"]), row.filter(like="chroma").idxmax()
+    (440, 'spectral_chroma_a_pct')
     """
 
     name = "spectral"
@@ -74,7 +88,8 @@ def _shapes(spectrogram: Spectrogram, samples: np.ndarray, rows: np.ndarray) -> 
     before = spectrogram.power[np.maximum(rows - 1, 0)].astype(float) + 1e-300
     flux = np.linalg.norm(np.sqrt(share) - np.sqrt(before / before.sum(axis=1, keepdims=True)), axis=1)
     common = (frequency >= COMMON_BAND_HZ[0]) & (frequency <= COMMON_BAND_HZ[1])
-    level, khz = decibels(power[:, common]), (frequency[common] - frequency[common].mean()) / 1000
+    level = decibels(power[:, common])
+    khz = (frequency[common] - frequency[common].mean()) / 1000
     starts = spectrogram.starts[rows] - spectrogram.starts[rows[0]]
     signs = samples[spectrogram.starts[rows[0]] : spectrogram.starts[rows[-1]] + spectrogram.length] > 0
     crossings = np.cumsum(np.diff(signs, prepend=signs[0]))

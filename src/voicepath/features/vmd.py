@@ -18,9 +18,26 @@ _SOURCE = "Dragomiretskiy and Zosso 2014"
 
 
 class VMD(Family):
-    """The centre frequency, energy share and spectral entropy of each mode, from low to high.
+    """The centre frequency, energy share and spectral entropy of each variational mode, from low to high.
 
-    `alpha` narrows the modes, and `sample_rate` is the analysis rate. Recordings are decomposed in blocks of about 5 s.
+    Recordings are decomposed in blocks of about 5 s; see `variational_modes`.
+
+    Parameters
+    ----------
+    n_modes : int, default 5
+        From 1 to 16.
+    alpha : float, default 2000
+        The higher it is, the narrower the modes.
+    sample_rate : int, default 8000
+        The analysis rate in hertz.
+
+    Examples
+    --------
+    >>> time = np.arange(4000) / 8000
+    >>> two_tones = vp.Recording(np.cos(2 * np.pi * 200 * time) + 0.5 * np.cos(2 * np.pi * 1500 * time), 8000)
+    >>> row = VMD(2).transform([two_tones]).iloc[0]
+    >>> row.filter(like="frequency_hz").round(-1).tolist(), row.filter(like="energy_pct").round().tolist()
+    ([200.0, 1500.0], [80.0, 20.0])
     """
 
     name = "vmd"
@@ -47,17 +64,32 @@ class VMD(Family):
         ]
 
     def decompose(self, analysis: Analysis) -> Iterator[Modes]:
-        """The modes of each block in turn, scaled so that the whole recording has unit variance."""
+        """Decompose a recording, one block of about 5 s at a time.
+
+        Parameters
+        ----------
+        analysis : Analysis
+            The recording.
+
+        Yields
+        ------
+        modes : ndarray of shape (n_modes, samples)
+            At the analysis rate, scaled so that the whole recording has unit variance.
+        frequencies : ndarray of shape (n_modes,)
+            Their centre frequencies in hertz, from low to high.
+        """
         samples, rate = analysis.at_rate(self.sample_rate)
         scale = samples.std()  # the tolerance is absolute, so the level would otherwise decide when to stop
         for block in np.array_split(samples, max(round(analysis.duration / _BLOCK_S), 1)):
             yield variational_modes(block / scale, rate, n_modes=self.n_modes, alpha=self.alpha, tol=1e-4)
 
     def measure(self, analysis: Analysis) -> np.ndarray:
-        energy, moment, spectra = np.zeros(self.n_modes), np.zeros(self.n_modes), np.zeros((1, 1))
+        energy, moment = np.zeros(self.n_modes), np.zeros(self.n_modes)
+        spectra = np.zeros((1, 1))
         for modes, frequencies in self.decompose(analysis):
             block_energy = np.square(modes).sum(axis=1)
-            energy, moment = energy + block_energy, moment + block_energy * frequencies
+            energy += block_energy
+            moment += block_energy * frequencies
             spectra = spectra + [mean_spectrum(mode, round(_ENTROPY_FRAME_S * self.sample_rate)) for mode in modes]
         return np.column_stack(
             [moment / energy, 100 * energy / energy.sum(), np.apply_along_axis(entropy, 1, spectra)]
@@ -65,7 +97,24 @@ class VMD(Family):
 
 
 class ModeSpectrograms(SequenceFamily):
-    """Mel spectrograms of the modes in dB, in shape (frames, bands, modes), for models that take images."""
+    """Mel spectrograms of the modes in dB, in shape (frames, bands, modes), for models that take images.
+
+    Parameters
+    ----------
+    n_modes : int, default 3
+        The number of variational modes, from 1 to 16.
+    n_bands : int, default 64
+        The size of the mel filterbank.
+    frame_length, frame_step : float, default 0.032 and 0.01
+        In seconds.
+    sample_rate : int, default 8000
+        The analysis rate in hertz.
+
+    Examples
+    --------
+    >>> ModeSpectrograms().transform([voice]).loc[0, "modes_mel_db"].shape
+    (97, 64, 3)
+    """
 
     name = "modes"
 
@@ -94,7 +143,8 @@ class ModeSpectrograms(SequenceFamily):
 
     def measure(self, analysis: Analysis) -> np.ndarray:
         length, step = round(self.frame_length * self.sample_rate), round(self.frame_step * self.sample_rate)
-        bank, blocks = filterbank(self.sample_rate, length, self.n_bands), []
+        bank = filterbank(self.sample_rate, length, self.n_bands)
+        blocks = []
         for modes, _ in VMD(self.n_modes, sample_rate=self.sample_rate).decompose(analysis):
             starts = frame_starts(modes.shape[1], length, step)
             blocks.append(np.stack([power_spectra(mode, starts, length) @ bank for mode in modes], axis=-1))

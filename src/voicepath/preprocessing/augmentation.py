@@ -14,11 +14,37 @@ class RandomStep(Step):
     random_state: int
 
     def generator(self, samples: np.ndarray) -> np.random.Generator:
+        """The source of random numbers for one recording.
+
+        Parameters
+        ----------
+        samples : ndarray of shape (samples,)
+            The audio.
+
+        Returns
+        -------
+        numpy.random.Generator
+            Seeded by the audio and `random_state`.
+        """
         return np.random.default_rng([self.random_state, zlib.crc32(samples[::97].tobytes())])
 
 
 class TimeShift(RandomStep):
-    """Delay the audio by up to `max_shift` seconds of silence. Wrapping it around would splice in a false break."""
+    """Delay the audio by a random length of silence. Wrapping it around would splice in a false break.
+
+    Parameters
+    ----------
+    max_shift : float, default 0.5
+        The longest delay in seconds.
+    random_state : int, default 0
+        The seed. The draw depends on it and on the audio alone.
+
+    Examples
+    --------
+    >>> [delayed] = TimeShift(0.5).transform([voice])
+    >>> voice.duration < delayed.duration <= voice.duration + 0.5
+    True
+    """
 
     def __init__(self, max_shift: float = 0.5, *, random_state: int = 0) -> None:
         self.max_shift = max_shift
@@ -33,7 +59,22 @@ class TimeShift(RandomStep):
 
 
 class Gain(RandomStep):
-    """Change the level by up to `max_db` either way."""
+    """Change the level by a random amount.
+
+    Parameters
+    ----------
+    max_db : float, default 6
+        The largest change either way, in dB.
+    random_state : int, default 0
+        The seed. The draw depends on it and on the audio alone.
+
+    Examples
+    --------
+    >>> [changed] = Gain(6).transform([voice])
+    >>> change_db = 20 * np.log10(changed.samples.std() / voice.samples.std())
+    >>> bool(0 < abs(change_db) <= 6)
+    True
+    """
 
     def __init__(self, max_db: float = 6.0, *, random_state: int = 0) -> None:
         self.max_db = max_db
@@ -47,7 +88,22 @@ class Gain(RandomStep):
 
 
 class AddNoise(RandomStep):
-    """Add white noise at `snr_db`."""
+    """Add white noise.
+
+    Parameters
+    ----------
+    snr_db : float, default 35
+        The power of the whole recording, pauses included, over that of the noise, in dB.
+    random_state : int, default 0
+        The seed. The draw depends on it and on the audio alone.
+
+    Examples
+    --------
+    >>> [noisy] = AddNoise(20).transform([voice])
+    >>> noise = noisy.samples - voice.samples
+    >>> round(10 * np.log10(voice.samples.var() / noise.var()))
+    20
+    """
 
     def __init__(self, snr_db: float = 35.0, *, random_state: int = 0) -> None:
         self.snr_db = snr_db

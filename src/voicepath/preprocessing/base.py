@@ -22,7 +22,18 @@ class AudioTransformer(BaseEstimator):
         """Refuse settings that cannot take effect."""
 
     def fit(self, X: AudioInput, y: Any = None) -> Self:
-        """Check the settings. Nothing is learned."""
+        """Check the settings. Nothing is learned.
+
+        Parameters
+        ----------
+        X : sequence of paths or Recordings, or DataFrame
+            The recordings, or their manifest.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         as_manifest(X)
         self.validate()
         return self
@@ -31,7 +42,19 @@ class AudioTransformer(BaseEstimator):
         raise NotImplementedError
 
     def fit_transform(self, X: AudioInput, y: Any = None) -> Any:
-        """The same as `transform`."""
+        """The same as `transform`.
+
+        Parameters
+        ----------
+        X : sequence of paths or Recordings, or DataFrame
+            The recordings, or their manifest.
+        y : ignored
+
+        Returns
+        -------
+        list, Series or DataFrame
+            What `transform` gives.
+        """
         return self.transform(X)
 
     def set_output(self, *, transform: str | None = None) -> Self:
@@ -41,7 +64,13 @@ class AudioTransformer(BaseEstimator):
         return self
 
     def identity(self) -> str:
-        """Text that differs whenever the result could: the class, its version, every setting, and a user's code."""
+        """This transformer's part of the cache key.
+
+        Returns
+        -------
+        str
+            Text that differs whenever the result could: the class, its version, every setting, and a user's code.
+        """
         kind = type(self)
         settings = fingerprint(self) or self.get_params(deep=False)
         return f"{kind.__module__}.{kind.__qualname__} {self.version} {settings}"
@@ -55,21 +84,66 @@ class AudioTransformer(BaseEstimator):
 
 
 class Step(AudioTransformer):
-    """A change to audio. Subclasses write `apply`; `transform` returns lazy Recordings that carry the step."""
+    """A change to audio. Subclasses write `apply`; `transform` returns lazy Recordings that carry the step.
+
+    Examples
+    --------
+    >>> class Invert(Step):
+    ...     def apply(self, samples, sample_rate):
+    ...         return -samples
+    >>> [inverted] = Invert().transform([voice])
+    >>> vp.features.detect_polarity(voice), vp.features.detect_polarity(inverted)
+    (1, -1)
+    """
 
     local = False
     """Whether a span may be cut before this step as well as after it."""
 
     def apply(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
-        """The changed samples. Those that are given are a private copy, and may be overwritten."""
+        """Change the samples of one recording.
+
+        Parameters
+        ----------
+        samples : ndarray of shape (samples,)
+            A private copy of the audio, which may be overwritten.
+        sample_rate : int
+            Its rate in hertz.
+
+        Returns
+        -------
+        ndarray
+            The changed samples, at `output_rate(sample_rate)`.
+        """
         raise NotImplementedError
 
     def output_rate(self, sample_rate: int) -> int:
-        """The rate of what `apply` returns."""
+        """The rate of what `apply` returns.
+
+        Parameters
+        ----------
+        sample_rate : int
+            The rate of what it is given, in hertz.
+
+        Returns
+        -------
+        int
+            In hertz.
+        """
         return sample_rate
 
     def transform(self, X: AudioInput) -> Any:
-        """Lazy Recordings: a list, or a Series or manifest like `X`, so that later steps still see the speakers."""
+        """Attach the step to each recording. No audio is read until its samples are asked for.
+
+        Parameters
+        ----------
+        X : sequence of paths or Recordings, or DataFrame
+            The recordings, or their manifest.
+
+        Returns
+        -------
+        list, Series or DataFrame
+            Lazy Recordings: a list, or a Series or manifest like `X`, so that later steps still see the speakers.
+        """
         self.validate()
         operation = _Applied(clone(self), self.identity())
         recordings = [recording.then(operation) for recording in as_recordings(X)]
@@ -78,7 +152,17 @@ class Step(AudioTransformer):
         return with_recordings(X, recordings)["path"] if isinstance(X, pd.Series) else recordings
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The one column of audio."""
+        """The one column of audio.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of str
+            `["path"]`.
+        """
         return np.array(["path"], dtype=object)
 
 

@@ -24,11 +24,39 @@ def wiener(
 ) -> np.ndarray:
     """The spectral Wiener filter with a decision-directed prior SNR (Scalart and Filho 1996).
 
-    The noise spectrum is learned from the recording's pauses. With no pause, the samples come back unchanged.
+    The noise spectrum is learned from the recording's pauses.
+
+    Parameters
+    ----------
+    samples : ndarray of shape (samples,)
+        The audio.
+    sample_rate : int
+        Its rate in hertz.
+    frame_length : float, default 0.032
+        In seconds. Frames overlap by half.
+    smoothing : float, default 0.96
+        The weight of the last frame in the prior SNR, from 0 to under 1.
+    floor_db : float, default -25
+        The lowest gain at any frequency, in dB.
+
+    Returns
+    -------
+    ndarray
+        As many samples as were given. With no pause, they come back unchanged.
+
+    Examples
+    --------
+    Half a second of noise before a vowel loses over 20 dB:
+
+    >>> noisy = np.pad(voice.samples, (8000, 0)) + np.random.default_rng(0).normal(0, 0.01, 24000)
+    >>> cleaned = wiener(noisy, 16000)
+    >>> bool(cleaned[:7000].std() < noisy[:7000].std() / 10)
+    True
     """
     if (pause := find_pause(samples, sample_rate)) is None:
         return samples
-    step, offset = round(frame_length * sample_rate / 2), samples.mean()
+    step = round(frame_length * sample_rate / 2)
+    offset = samples.mean()
     window = np.sin(np.pi * (np.arange(2 * step) + 0.5) / (2 * step))  # its square sums to 1 at half overlap
     noise = _noise_spectrum(samples, pause, round(FRAME_S * sample_rate), window)
 
@@ -63,6 +91,27 @@ def wavelet_denoise(samples: np.ndarray, *, wavelet: str = "db8", level: int = 4
     """Soft-threshold each band of wavelet details by BayesShrink (Chang, Yu and Vetterli 2000).
 
     The noise is taken to be white, and is measured in the finest band, afresh for every million samples.
+
+    Parameters
+    ----------
+    samples : ndarray of shape (samples,)
+        The audio.
+    wavelet : str, default "db8"
+        The name of a discrete wavelet in PyWavelets.
+    level : int, default 4
+        The number of octaves to shrink, from the highest down; fewer if the audio is too short.
+
+    Returns
+    -------
+    ndarray
+        As many samples as were given.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(0, 0.05, 16000)
+    >>> left = wavelet_denoise(voice.samples + noise) - voice.samples
+    >>> round(10 * np.log10(noise.var() / left.var()))  # the gain in SNR, in dB
+    6
     """
     cleaned = np.empty(len(samples))
     for block in blocks(len(samples), _WAVELET_BLOCK):
@@ -87,7 +136,23 @@ def _shrink(samples: np.ndarray, wavelet: str, level: int) -> np.ndarray:
 class Wiener(Step):
     """Spectral Wiener filtering, with the noise learned from pauses. A vowel with no pause is left as it is.
 
-    `frame_length` is in seconds, `smoothing` weighs the last frame in the prior SNR, and `floor_db` limits the cut.
+    Parameters
+    ----------
+    frame_length : float, default 0.032
+        In seconds.
+    smoothing : float, default 0.96
+        The weight of the last frame in the prior SNR, from 0 to 0.999.
+    floor_db : float, default -25
+        The lowest gain at any frequency, in dB.
+
+    Examples
+    --------
+    >>> samples = np.pad(voice.samples, (8000, 0)) + np.random.default_rng(0).normal(0, 0.01, 24000)
+    >>> after_pause, no_pause = Wiener().transform([vp.Recording(samples, 16000), voice])
+    >>> bool(after_pause.samples[:7000].std() < samples[:7000].std() / 10)
+    True
+    >>> np.array_equal(no_pause.samples, voice.samples)
+    True
     """
 
     def __init__(self, *, frame_length: float = 0.032, smoothing: float = 0.96, floor_db: float = -25.0) -> None:
@@ -105,7 +170,22 @@ class Wiener(Step):
 
 
 class WaveletDenoise(Step):
-    """Wavelet shrinkage over at most `level` octaves."""
+    """Wavelet shrinkage of white noise; see `wavelet_denoise`.
+
+    Parameters
+    ----------
+    wavelet : str, default "db8"
+        The name of a discrete wavelet in PyWavelets.
+    level : int, default 4
+        The most octaves to shrink, from the highest down.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(0, 0.05, 16000)
+    >>> [cleaned] = WaveletDenoise().transform([vp.Recording(voice.samples + noise, 16000)])
+    >>> round(10 * np.log10(noise.var() / (cleaned.samples - voice.samples).var()))  # the gain in SNR, in dB
+    6
+    """
 
     def __init__(self, wavelet: str = "db8", *, level: int = 4) -> None:
         self.wavelet = wavelet

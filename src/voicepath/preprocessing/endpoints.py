@@ -8,7 +8,27 @@ from voicepath.preprocessing.base import Step
 
 
 def find_endpoints(samples: np.ndarray, sample_rate: int, *, range_db: float = 60.0) -> tuple[float, float]:
-    """When the sound starts and ends, in seconds; the whole length if nothing stands out from the background."""
+    """When the sound starts and ends.
+
+    Parameters
+    ----------
+    samples : ndarray of shape (samples,)
+        The audio.
+    sample_rate : int
+        Its rate in hertz.
+    range_db : float, default 60
+        Sound rises above the background, and lies within this many dB of the loudest voice.
+
+    Returns
+    -------
+    start, end : float
+        In seconds; the whole length if nothing stands out from the background.
+
+    Examples
+    --------
+    >>> find_endpoints(np.pad(voice.samples, 8000), 16000)
+    (0.5, 1.5)
+    """
     sounds = find_sounds(samples, sample_rate, range_db=range_db)
     return (float(sounds[0, 0]), float(sounds[-1, 1])) if len(sounds) else (0.0, len(samples) / sample_rate)
 
@@ -16,8 +36,19 @@ def find_endpoints(samples: np.ndarray, sample_rate: int, *, range_db: float = 6
 class TrimSilence(Step):
     """Cut what comes before and after the voice, and keep the pauses within it.
 
-    Silence is what is no louder than the background, or more than `range_db` below the voice. `margin` seconds are
-    kept at each end.
+    Parameters
+    ----------
+    range_db : float, default 60
+        Silence is what is no louder than the background, or more than this many dB below the voice.
+    margin : float, default 0
+        The seconds of silence to keep at each end.
+
+    Examples
+    --------
+    >>> padded = vp.Recording(np.pad(voice.samples, 8000), 16000)
+    >>> [trimmed] = TrimSilence(margin=0.1).transform([padded])
+    >>> padded.duration, trimmed.duration
+    (2.0, 1.2)
     """
 
     def __init__(self, *, range_db: float = 60.0, margin: float = 0.0) -> None:

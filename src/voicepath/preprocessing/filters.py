@@ -12,11 +12,45 @@ from voicepath.preprocessing.base import Step
 def band_pass(
     samples: np.ndarray, sample_rate: int, *, low: float | None, high: float | None, order: int = 4
 ) -> np.ndarray:
-    """A Butterworth filter run forwards and backwards, so with zero phase and -6 dB at each edge in hertz."""
+    """A Butterworth filter run forwards and backwards, so with zero phase and -6 dB at each edge.
+
+    Parameters
+    ----------
+    samples : ndarray of shape (samples,)
+        The audio.
+    sample_rate : int
+        Its rate in hertz.
+    low, high : float or None
+        The edges in hertz. One of them may be None, which leaves that side open.
+    order : int, default 4
+        The order of one pass. Beyond an edge, the two together fall by 12 dB an octave for each order.
+
+    Returns
+    -------
+    ndarray
+        As many samples as were given.
+
+    Raises
+    ------
+    AudioError
+        If an edge is at or above half the rate.
+
+    Examples
+    --------
+    >>> tone = np.sin(2 * np.pi * 300 * np.arange(16000) / 16000)
+    >>> filtered = band_pass(tone, 16000, low=300, high=3400)
+    >>> round(20 * np.log10(filtered.std() / tone.std()))
+    -6
+    """
     edges = [edge for edge in (low, high) if edge is not None]
     if max(edges) >= sample_rate / 2:
         raise AudioError(f"a filter edge of {max(edges):g} Hz needs a rate above {2 * max(edges):g} Hz")
-    kind = "lowpass" if low is None else "highpass" if high is None else "bandpass"
+    if low is None:
+        kind = "lowpass"
+    elif high is None:
+        kind = "highpass"
+    else:
+        kind = "bandpass"
     sections = signal.butter(order, np.squeeze(edges), kind, fs=sample_rate, output="sos")
     # As scipy's sosfiltfilt, but in place and in blocks: that one holds four copies of a long recording.
     pad = min(len(samples) - 1, round(3 * sample_rate / min(edges)))
@@ -29,7 +63,25 @@ def band_pass(
 
 
 def pre_emphasize(samples: np.ndarray, coefficient: float = 0.97) -> np.ndarray:
-    """y[n] = x[n] - coefficient x[n - 1], which lifts the spectrum by 6 dB an octave."""
+    """Lift the spectrum by 6 dB an octave: y[n] = x[n] - coefficient x[n - 1].
+
+    Parameters
+    ----------
+    samples : ndarray of shape (samples,)
+        The audio, as floats.
+    coefficient : float, default 0.97
+        From 0, which changes nothing, to 1, a plain difference.
+
+    Returns
+    -------
+    ndarray
+        As many samples as were given. The first is unchanged.
+
+    Examples
+    --------
+    >>> pre_emphasize(np.ones(3)).round(2).tolist()
+    [1.0, 0.03, 0.03]
+    """
     emphasized = np.empty_like(samples)
     emphasized[:1] = samples[:1]
     np.multiply(samples[:-1], -coefficient, out=emphasized[1:])
@@ -38,7 +90,19 @@ def pre_emphasize(samples: np.ndarray, coefficient: float = 0.97) -> np.ndarray:
 
 
 class Resample(Step):
-    """Bring audio to `sample_rate` Hz."""
+    """Bring audio to one rate.
+
+    Parameters
+    ----------
+    sample_rate : int, default 16000
+        In hertz.
+
+    Examples
+    --------
+    >>> [resampled] = Resample(8000).transform(["voice.wav"])
+    >>> resampled.sample_rate, resampled.duration
+    (8000, 1.0)
+    """
 
     local = True
 
@@ -60,7 +124,24 @@ class Resample(Step):
 
 
 class BandPass(Step):
-    """Keep `low` to `high` Hz, with zero phase. None leaves an edge open."""
+    """Keep a band of frequencies, with zero phase; see `band_pass`.
+
+    Parameters
+    ----------
+    low : float or None, default 50
+        The lower edge in hertz. None leaves it open.
+    high : float or None, default None
+        The upper edge in hertz, which must be below half of each recording's rate. None leaves it open.
+    order : int, default 4
+        The order of the Butterworth filter, which is run twice.
+
+    Examples
+    --------
+    >>> hum = vp.Recording(0.1 * np.sin(2 * np.pi * 50 * np.arange(16000) / 16000), 16000)
+    >>> [filtered] = BandPass(low=100).transform([hum])
+    >>> round(20 * np.log10(filtered.span(0.25, 0.75).samples.std() / hum.samples.std()))
+    -48
+    """
 
     def __init__(self, low: float | None = 50.0, high: float | None = None, *, order: int = 4) -> None:
         self.low = low
@@ -81,7 +162,20 @@ class BandPass(Step):
 
 
 class PreEmphasis(Step):
-    """Lift high frequencies by a first difference."""
+    """Lift high frequencies by a first difference; see `pre_emphasize`.
+
+    Parameters
+    ----------
+    coefficient : float, default 0.97
+        From 0, which changes nothing, to 1, a plain difference.
+
+    Examples
+    --------
+    >>> [emphasized] = PreEmphasis().transform([voice])
+    >>> before, after = vp.features.Spectral().transform([voice, emphasized])["spectral_centroid_mean_hz"]
+    >>> after > before
+    True
+    """
 
     def __init__(self, coefficient: float = 0.97) -> None:
         self.coefficient = coefficient

@@ -9,7 +9,27 @@ _USUAL_LEVELS = {"peak": 1.0, "rms": 0.1, "zscore": 1.0}
 
 
 def normalize(samples: np.ndarray, *, method: str = "peak", level: float | None = None) -> np.ndarray:
-    """Remove the mean, and scale the peak or the RMS to `level`. Silence stays silence."""
+    """Remove the mean, and scale the peak or the RMS to a level.
+
+    Parameters
+    ----------
+    samples : ndarray of shape (samples,)
+        The audio.
+    method : {"peak", "rms", "zscore"}, default "peak"
+        What to scale: the peak to 1, the RMS to 0.1, or the RMS to 1.
+    level : float, optional
+        Another target, with full scale at 1.
+
+    Returns
+    -------
+    ndarray
+        As many samples as were given. Silence stays silence.
+
+    Examples
+    --------
+    >>> normalize(np.array([1.0, 3.0, 5.0])).tolist()
+    [-1.0, 0.0, 1.0]
+    """
     if len(samples) == 0 or samples.min() == samples.max():
         return np.zeros_like(samples)
     centred = samples - samples.mean()
@@ -19,7 +39,21 @@ def normalize(samples: np.ndarray, *, method: str = "peak", level: float | None 
 
 
 class Normalize(Step):
-    """Remove the mean and set the level: "peak" (to 1), "rms" (to 0.1) or "zscore". `level` sets another target."""
+    """Remove the mean and set the level.
+
+    Parameters
+    ----------
+    method : {"peak", "rms", "zscore"}, default "peak"
+        What to scale: the peak to 1, the RMS to 0.1, or the RMS to 1.
+    level : float, optional
+        Another target for "peak" or "rms", with full scale at 1.
+
+    Examples
+    --------
+    >>> [levelled] = Normalize("rms").transform([voice])
+    >>> round(float(levelled.samples.std()), 3)
+    0.1
+    """
 
     def __init__(self, method: str = "peak", *, level: float | None = None) -> None:
         self.method = method
@@ -37,7 +71,14 @@ class Normalize(Step):
 
 
 class RemoveOffset(Step):
-    """Subtract the mean, which belongs to the recorder and not to the voice."""
+    """Subtract the mean, which belongs to the recorder and not to the voice.
+
+    Examples
+    --------
+    >>> [centred] = RemoveOffset().transform([vp.Recording(np.array([0.25, 0.5, 0.75]), 16000)])
+    >>> centred.samples.tolist()
+    [-0.25, 0.0, 0.25]
+    """
 
     local = True
 
