@@ -23,11 +23,7 @@ class NamedParts(BaseEstimator):
         params = super().get_params(deep)
         try:
             parts = self.named_parts() if deep else {}
-        except (
-            ValueError,
-            TypeError,
-            ImportError,
-        ):  # a bad setting is refused by `fit`, and must not stop `clone` or `repr`
+        except (ValueError, TypeError, ImportError):  # `fit` refuses a bad setting; `clone` and `repr` must not
             parts = {}
         for name, part in parts.items():
             params[name] = part

@@ -27,12 +27,41 @@ def change(
     n_jobs: int | None = None,
     memory: PathLike | None = None,
 ) -> pd.DataFrame:
-    """Each measure's mean paired `difference`, after less before, with its 95% t interval, p and q.
+    """How each measure changed within people, as after treatment. Repeats are averaged, so a person counts once.
 
-    `before` and `after` are values of the column `label`; they need no naming if those are before and after, or pre and
-    post. Repeats are averaged, so each of the `n_speakers` counts once. `repeat_sd` is the SD between one person's
-    repeats, and `smallest_change` (2.77 times that) what two single recordings must differ by to be sure of a change.
-    Tasks are reported apart. `X` is a finished table with the index of `data`, in place of `features`.
+    Parameters
+    ----------
+    data : DataFrame
+        The manifest, with `speaker`. With a `task` column, tasks are reported apart.
+    features : list of str or Family, default ("acoustic", "cpp")
+        The families to measure.
+    label : str, default "label"
+        The column that says when each recording was made.
+    before, after : label, optional
+        Two values of that column. Give both; or neither, if they are before and after, or pre and post.
+    X : DataFrame, optional
+        A finished table with the index of `data`, in place of `features`.
+    n_jobs : int, optional
+        Workers for extraction, as in joblib.
+    memory : path, optional
+        A folder in which to keep measurements between runs.
+
+    Returns
+    -------
+    DataFrame
+        A row for each measure, in its own unit, over the `n_speakers` who have it both times: the means `before` and
+        `after`; their `difference`, after less before; its 95% t interval as `ci_low` and `ci_high`; and `p` and `q`
+        (Benjamini-Hochberg). The interval and tests are NaN for one speaker. `repeat_sd` is the SD between one person's
+        repeats, and `smallest_change` (2.77 times that) what two single recordings must differ by to be sure of a
+        change. Both are NaN with no repeats.
+
+    Examples
+    --------
+    >>> visits = pd.DataFrame({"speaker": 2 * ["a", "b", "c"], "label": 3 * ["before"] + 3 * ["after"]})
+    >>> visits["path"] = [vp.datasets.synthesize(hnr=hnr).recording for hnr in (10, 12, 14, 19, 22, 25)]
+    >>> hnr = vp.change(visits, ["acoustic"]).loc["acoustic_hnr_db"]
+    >>> round(hnr["difference"]), bool(hnr["ci_low"] > 0)
+    (10, True)
     """
     if label not in data:
         raise ManifestError(f"There is no {label!r} column. Name the one that says before or after with label=.")

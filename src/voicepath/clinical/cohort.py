@@ -14,10 +14,36 @@ from voicepath.datasets.speakers import speakers_of
 def cohort_table(
     data: pd.DataFrame, columns: Sequence[str] = ("age", "sex"), *, label: str = "label", positive: Any = None
 ) -> pd.DataFrame:
-    """Counts, and each column by class: the median with quartiles, or the count of each value.
+    """Who is in a study: counts, and some columns by class.
 
     Positive and negative classes are compared by Mann-Whitney and Kolmogorov-Smirnov tests, or by chi-squared for
     categories. A person counts once in each class, and those in several classes are left out of the tests.
+
+    Parameters
+    ----------
+    data : DataFrame
+        The manifest, with `speaker` and the labels.
+    columns : list of str, default ("age", "sex")
+        What to describe. A column that is absent or empty is passed over.
+    label : str, default "label"
+        The column that holds the classes.
+    positive : label or list of labels, optional
+        The classes of patients. Not needed where the controls have a usual name, such as healthy or HC.
+
+    Returns
+    -------
+    DataFrame
+        A column of text for each class: the median with quartiles, or the count of each value. `p_mann_whitney`,
+        `p_kolmogorov_smirnov` and `p_chi_squared` follow if their test was made, and are NaN in the other rows.
+
+    Examples
+    --------
+    >>> vp.evaluation.cohort_table(data, ["sex"])[["healthy", "pathological"]]
+                  healthy pathological
+    recordings         20           20
+    speakers           20           20
+    sex: female  10 (50%)     10 (50%)
+    sex: male    10 (50%)     10 (50%)
     """
     data = data.assign(speaker=speakers_of(data)).dropna(subset=label)
     classes = sorted(data[label].unique())
@@ -32,24 +58,19 @@ def cohort_table(
         once = people[~people.index.get_level_values("speaker").duplicated(keep=False)]
         is_patient = once.index.get_level_values(label).isin(positive_classes(classes, positive, column=label))
         testable = is_patient.any() and not is_patient.all() and once.nunique() > 1
+        tests = {}
         if numeric:
-            rows[f"{name}, median (quartiles)"] = people.groupby(label).agg(_quartiles).to_dict() | (
-                {
-                    "p_mann_whitney": stats.mannwhitneyu(once[is_patient], once[~is_patient]).pvalue,
-                    "p_kolmogorov_smirnov": stats.ks_2samp(once[is_patient], once[~is_patient]).pvalue,
-                }
-                if testable
-                else {}
-            )
+            if testable:
+                tests["p_mann_whitney"] = stats.mannwhitneyu(once[is_patient], once[~is_patient]).pvalue
+                tests["p_kolmogorov_smirnov"] = stats.ks_2samp(once[is_patient], once[~is_patient]).pvalue
+            rows[f"{name}, median (quartiles)"] = people.groupby(label).agg(_quartiles).to_dict() | tests
             continue
-        test = (
-            {"p_chi_squared": stats.chi2_contingency(pd.crosstab(is_patient, once.to_numpy())).pvalue}
-            if testable
-            else {}
-        )
+        if testable:
+            tests["p_chi_squared"] = stats.chi2_contingency(pd.crosstab(is_patient, once.to_numpy())).pvalue
         for value in sorted(people.unique(), key=str):
             shares = (people == value).groupby(label).agg(lambda same: f"{same.sum()} ({same.mean():.0%})")
-            rows[f"{name}: {value}"], test = shares.to_dict() | test, {}
+            rows[f"{name}: {value}"] = shares.to_dict() | tests
+            tests = {}  # the test is of the whole column, so it goes in the first row only
     return pd.DataFrame.from_dict(rows, orient="index").reindex(rows)
 
 

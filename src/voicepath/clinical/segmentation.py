@@ -26,13 +26,35 @@ _SPEECH_CHANGE_DB = 7.5
 def segment(
     X: AudioInput, *, min_pause: float = 0.5, textgrid: PathLike | bool = False, tier: str | None = None
 ) -> pd.DataFrame:
-    """Propose a manifest of spans: `path`, `start` and `end` in seconds, and `task` as vowel or speech.
+    """Propose a manifest of the spans of vowels and speech within recordings.
 
-    `X` is one recording or several; a manifest's other columns are repeated on each span. Speech runs on through pauses
-    shorter than `min_pause` seconds. With `textgrid`, spans and their tasks come instead from the labelled intervals of
-    a Praat TextGrid: the file named, or with True the one beside each recording. `tier` chooses among several tiers.
-    Among several recordings, one with no span or a bad TextGrid keeps one row, with no task, and is named in a
-    warning.
+    Parameters
+    ----------
+    X : Recording, path, list of them, or DataFrame
+        One recording or several. A manifest's other columns are repeated on each span.
+    min_pause : float, default 0.5
+        Speech runs on through pauses shorter than this, in seconds from 0.2 to 60.
+    textgrid : path or bool, default False
+        Take the spans and their tasks instead from the labelled intervals of a Praat TextGrid: the file named, or with
+        True the one beside each recording.
+    tier : str, optional
+        The name or number of the tier, where several have labels.
+
+    Returns
+    -------
+    DataFrame
+        `path`, `start` and `end` in seconds, and `task` as vowel, speech or the interval's label. A recording with no
+        span, or one among several with a bad TextGrid, keeps one row with NaN for those three, and is named in a
+        warning.
+
+    Examples
+    --------
+    >>> pause = np.zeros(voice.sample_rate)
+    >>> visit = vp.Recording(np.concatenate([pause, voice.samples, pause, voice.samples, pause]), voice.sample_rate)
+    >>> vp.segment(visit)[["start", "end", "task"]].round(1)
+       start  end   task
+    0    1.0  2.0  vowel
+    1    3.0  4.0  vowel
     """
     check_range("min_pause", min_pause, _BREAK_S, 60, "s")
     manifest = as_manifest([X] if isinstance(X, str | os.PathLike | Recording) else X).reset_index(drop=True)
@@ -41,7 +63,8 @@ def segment(
             "One TextGrid fits one recording. For several, put each beside its audio and give textgrid=True."
         )
     offsets = manifest["start"].fillna(0) if "start" in manifest and not textgrid else np.zeros(len(manifest))
-    rows, failures, digits = [], [], 9 if textgrid else 4
+    digits = 9 if textgrid else 4
+    rows, failures = [], []
     for row, (recording, offset) in enumerate(zip(as_recordings(manifest), offsets, strict=True)):
         try:
             grid = textgrid_beside(recording) if textgrid is True else textgrid

@@ -33,7 +33,8 @@ def effects(table: pd.DataFrame, is_patient: np.ndarray, speakers: np.ndarray, *
     freedom = patients.count() + controls.count() - 2
     pooled = ((patients.count() - 1) * patients.var() + (controls.count() - 1) * controls.var()) / freedom
     size = (patients.mean() - controls.mean()) / np.sqrt(pooled.where(pooled > 0)) * (1 - 3 / (4 * freedom - 1))
-    p, gaps = np.full(table.shape[1], np.nan), (patients.isna().any() | controls.isna().any()).to_numpy()
+    p = np.full(table.shape[1], np.nan)
+    gaps = (patients.isna().any() | controls.isna().any()).to_numpy()
     for columns in (size.notna().to_numpy() & gaps, size.notna().to_numpy() & ~gaps):  # SciPy loops if it sees a NaN
         if columns.any():
             a, b = patients.to_numpy()[:, columns], controls.to_numpy()[:, columns]

@@ -22,10 +22,43 @@ from voicepath.models.base import ProbabilisticClassifier
 class NeuralClassifier(ProbabilisticClassifier):
     """A neural head on a table, or on one column of frame sequences.
 
-    `head` is attentive, cnn_attention, transformer, lstm, dense, prototypical or siamese. With `patience`, a fifth of
-    the training speakers is held back, and the weights of the best epoch on them are kept; `X` must then name the
-    speakers, as it does within `make_model` and `evaluate`. With `patience=None` it trains for all `epochs` and makes
-    no split. `history_` holds the losses of each epoch.
+    If the speakers are known, from `fit(..., groups=)` or a `speaker` column, a fifth of them is held back, and the
+    weights of the best epoch on those are kept. Without speakers, or with `patience=None`, it makes no split and trains
+    for all `epochs`.
+
+    Parameters
+    ----------
+    head : str, default "attentive"
+        attentive, cnn_attention, transformer or lstm for frames; dense, prototypical or siamese for a table.
+    hidden : int, default 64
+        The width of the hidden layers, a multiple of 4.
+    dropout : float, default 0.2
+        The share of units that is dropped in training.
+    epochs : int, default 40
+        The most passes over the training data.
+    patience : int or None, default 5
+        Stop after this many epochs with no lower loss on the held-back speakers.
+    batch_size : int, default 32
+        Recordings in a batch.
+    learning_rate : float, default 0.001
+        That of AdamW.
+    random_state : int or None, default 0
+        The seed of the split, the first weights, the dropout and the batches.
+
+    Attributes
+    ----------
+    history_ : dict
+        The "training" and "validation" loss of each epoch, in nats. The second is empty if no split was made.
+    classes_ : ndarray
+        The labels, in the order of the probabilities.
+
+    Examples
+    --------
+    >>> table = vp.features.CPP().transform(data)
+    >>> head = vp.deep.NeuralClassifier("dense", epochs=20).fit(table, data["label"], groups=data["speaker"])
+    >>> losses = head.history_["validation"]
+    >>> min(losses) < losses[0]
+    True
     """
 
     def __init__(
@@ -50,7 +83,21 @@ class NeuralClassifier(ProbabilisticClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
+        """Train the head on the rows that have any value.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            A numeric table, or one column of frame sequences. Key columns, such as `speaker`, are never features.
+        y : array-like
+            Each row's class.
+        groups : array-like, optional
+            Each row's speaker. The default is the `speaker` column of `X`.
+
+        Returns
+        -------
+        self
+        """
         check_choice("head", self.head, HEADS)
         check_range("epochs", self.epochs, 1, 10**5, whole=True)
         if self.hidden % 4 or self.hidden < 4:
@@ -73,7 +120,18 @@ class NeuralClassifier(ProbabilisticClassifier):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities for equally likely classes; NaN for a row with no values."""
+        """Probabilities for equally likely classes.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            A numeric table, or one column of frame sequences, as for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`. NaN for a row with no values.
+        """
         check_is_fitted(self)
         sequences = self._scaled(self._sequences(X, reset=False))
         with torch.random.fork_rng():

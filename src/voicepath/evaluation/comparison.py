@@ -23,12 +23,35 @@ from voicepath.models.training import labelled
 def compare(
     candidates: Any, data: pd.DataFrame | None = None, *, by: str | None = None, **settings: Any
 ) -> pd.DataFrame:
-    """One row for each pair of candidates, over the decisions that both scored.
+    """Compare models, feature sets or vocal tasks on the same folds, over the decisions that both of a pair scored.
 
-    `compare({"a": result, "b": other})` takes finished results with the same folds. `compare({"a": model, "b": other},
-    data)` evaluates models first, and `compare(model, data, by="task")` one model on each task; `settings` go to
-    `evaluate`. Differences are the first less the second, with intervals from a paired bootstrap of speakers.
-    `p_delong` tests the AUC of positive against negative, and the `_holm` columns correct for the number of pairs.
+    Parameters
+    ----------
+    candidates : dict or model
+        Finished results with the same folds, by name; or, with `data`, models by name; or, with `by`, one model.
+    data : DataFrame, optional
+        The manifest on which to evaluate the models.
+    by : {"task"}, optional
+        Compare the values of the `task` column, with the one model on each.
+    **settings
+        Arguments of `evaluate`. A recipe's own `cv`, `repeats` and seed are not used, so that the folds are the same.
+
+    Returns
+    -------
+    DataFrame
+        A row for each pair, with its `n` decisions and `n_speakers`. For auc and for uar: `auc_first`, `auc_second`,
+        `auc_difference` (the first less the second), its 95% interval as `auc_low` and `auc_high`, and `p_auc`, from a
+        paired bootstrap of speakers. `p_delong` tests the AUC of positive against negative; it is NaN if no class is
+        negative, or if a decision was scored in only some repeats. The `_holm` columns correct for the number of pairs.
+
+    Examples
+    --------
+    >>> classifier = vp.models.make_classifier("logistic")
+    >>> tables = {"hnr": data[["true_hnr"]], "f0": data[["true_f0"]]}
+    >>> results = {name: vp.evaluate(classifier, data, X=table, cv=2, repeats=1) for name, table in tables.items()}
+    >>> pair = vp.compare(results).loc["hnr", "f0"]
+    >>> bool(pair["auc_low"] > 0), bool(pair["p_delong"] < 0.05)
+    (True, True)
     """
     if by == "task" and data is not None:
         results = _by_task(candidates, data, settings)
@@ -55,10 +78,8 @@ def _by_task(model: Any, data: pd.DataFrame, settings: dict[str, Any]) -> dict[s
     label = settings.get("label", "label")
     rows = labelled(data, label).reset_index(drop=True)
     rows["speaker"] = speakers_of(rows)
-    groups, y = (
-        merge_speakers(rows["speaker"].to_numpy(str), find_duplicates(rows)),
-        pd.factorize(rows[label], sort=True)[0],
-    )
+    groups = merge_speakers(rows["speaker"].to_numpy(str), find_duplicates(rows))
+    y = pd.factorize(rows[label], sort=True)[0]
     protocol = make_protocol(
         settings.pop("cv", 5), settings.pop("repeats", None), rows, y, groups, settings.get("random_state", 0)
     )
@@ -105,9 +126,8 @@ def _paired_outcomes(first: Result, second: Result) -> tuple[Outcomes, Outcomes]
     a, b = first.outcomes.subset(in_a), second.outcomes.subset(in_b)
     both = a.scored & b.scored
     a, b = (replace(side, probabilities=np.where(both[..., None], side.probabilities, np.nan)) for side in (a, b))
-    return a.subset(both.any(axis=0)), replace(b, speakers=a.speakers, random_state=a.random_state).subset(
-        both.any(axis=0)
-    )
+    b = replace(b, speakers=a.speakers, random_state=a.random_state)  # so that both get the same bootstrap draws
+    return a.subset(both.any(axis=0)), b.subset(both.any(axis=0))
 
 
 def _decisions(result: Result) -> tuple[np.ndarray, np.ndarray]:

@@ -95,8 +95,31 @@ def importance(design: Design, held_out: HeldOut, runner: Runner, by: str, n_per
 def explain(model: Any, recording: Recording | PathLike | pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
     """How much each feature family moves one recording's probabilities.
 
-    Each family in turn takes the values of the `reference` recordings, such as the healthy controls. The table has the
-    probabilities as they are less their mean after that swap, so a positive number means that the family raises them.
+    Each family in turn takes the values of the reference recordings.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted classifier of recordings.
+    recording : Recording, path or DataFrame
+        The voice, or its one row of a manifest. One that cannot be scored is refused.
+    reference : DataFrame
+        The manifest to compare it with, such as the healthy controls. At most 100 rows are drawn, of the same `task`
+        if both have that column.
+
+    Returns
+    -------
+    DataFrame
+        A row for each family, largest first, and a `p_<class>` for each class: the probability as it is, less its mean
+        after the swap. A positive number means that the family raises it.
+
+    Examples
+    --------
+    >>> model = vp.train(vp.make_model(features=["cpp"]), data)
+    >>> hoarse = vp.datasets.synthesize(jitter=2, shimmer=8, hnr=12).recording
+    >>> shifts = vp.explain(model, hoarse, data[data["label"] == "healthy"])
+    >>> bool(shifts.loc["cpp", "p_pathological"] > 0.3)
+    True
     """
     subject = recording if isinstance(recording, pd.DataFrame) else as_manifest([recording])
     if len(subject) != 1:
@@ -197,9 +220,8 @@ def _permuted(table: pd.DataFrame, names: pd.Index, seed: list[int]) -> pd.DataF
     moved = table.columns.isin(names)
     order, known = np.arange(len(table)), np.flatnonzero(table.notna().to_numpy().any(axis=1))
     order[known] = np.random.default_rng(seed).permutation(known)
-    return pd.concat([table.loc[:, ~moved], table.loc[:, moved].iloc[order].set_axis(table.index)], axis=1)[
-        table.columns
-    ]
+    shuffled = table.loc[:, moved].iloc[order].set_axis(table.index)
+    return pd.concat([table.loc[:, ~moved], shuffled], axis=1)[table.columns]
 
 
 def _borrowed(table: pd.DataFrame, pool: dict[str, pd.Series]) -> pd.DataFrame:

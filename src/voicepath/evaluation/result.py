@@ -40,13 +40,31 @@ class PermutationTest(NamedTuple):
 
 
 class Result:
-    """Held-out predictions, their metrics, and the audit. `print(result)` gives the findings and the summary.
+    """Held-out predictions, their metrics, and the audit, as `evaluate` returns them.
 
-    Attributes:
-        findings: The audit in plain sentences, alarms first.
-        audit: The figures behind them: `confounds`, `subgroups`, `matched_auc` and `added_auc`.
-        classes: The labels, in the order of the probabilities.
-        positive: The positive class or classes, in words.
+    `print(result)` gives the findings and the summary, and a notebook shows the whole report.
+
+    Attributes
+    ----------
+    findings : list of Finding
+        The audit in plain sentences, alarms first.
+    audit : Audit
+        The figures behind them: `confounds`, `subgroups`, `matched_auc` and `added_auc`.
+    classes : ndarray
+        The labels, in the order of the probabilities.
+    positive : str
+        The positive class or classes, in words.
+
+    Examples
+    --------
+    >>> result = vp.evaluate(vp.models.make_classifier("logistic"), data, X=data[["true_hnr"]], cv=2, repeats=1)
+    >>> result.positive, result.prevalence
+    ('pathological', 0.5)
+    >>> result.confusion().sum(axis=1).to_dict()
+    {'healthy': 20.0, 'pathological': 20.0}
+    >>> here, where_rare = result.summary(), result.predictive_values(prevalence=0.02)
+    >>> bool(where_rare.loc["ppv", "estimate"] < 0.5 < here.loc["ppv", "estimate"])
+    True
     """
 
     def __init__(self, design: Design, held_out: HeldOut, runner: Runner, notes: list[str]) -> None:
@@ -99,7 +117,15 @@ class Result:
         return self.outcomes.chance()["ppv"]
 
     def summary(self) -> pd.DataFrame:
-        """Each metric with its 95% interval, beside chance and a model of age and sex alone on the same folds."""
+        """Each metric with its 95% interval, beside chance and a model of age and sex alone on the same folds.
+
+        Returns
+        -------
+        DataFrame
+            The rows are uar, accuracy, sensitivity, specificity, ppv, npv, f1, youden_j, auc and eer, averaged over
+            repeats. The columns are `estimate`, `ci_low`, `ci_high`, `chance` and `age_sex`. The last is NaN if the
+            manifest has neither age nor sex; so is a metric that is undefined, such as PPV with no positive decision.
+        """
         names = list(self.design.target.metrics)
         table = pd.DataFrame([self.outcomes.estimate(name) for name in names], names)
         table.columns = pd.Index(["estimate", "ci_low", "ci_high"])
@@ -112,29 +138,59 @@ class Result:
         return table.rename_axis(index="metric", columns=caption)
 
     def confusion(self) -> pd.DataFrame:
-        """Counts of true class by decision, averaged over repeats."""
+        """The confusion matrix.
+
+        Returns
+        -------
+        DataFrame
+            Counts of true class (rows) by decision (columns), averaged over repeats.
+        """
         return pd.DataFrame(
             self.outcomes.confusion(), pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted")
         )
 
     def calibration(self) -> dict[str, float]:
-        """The Brier score and calibration slope, with the classes weighted equally."""
+        """How far the probabilities can be taken at their word, with the classes weighted equally.
+
+        Returns
+        -------
+        dict
+            The Brier score as `brier`, and the calibration `slope`. A slope under 1 is overconfidence.
+        """
         return statistics.calibration(self.outcomes)
 
     def predictive_values(self, prevalence: float) -> pd.DataFrame:
-        """PPV and NPV, with intervals, where that share of people is positive."""
+        """PPV and NPV at another prevalence than the study's.
+
+        Parameters
+        ----------
+        prevalence : float
+            The share of people who are positive, between 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            The rows ppv and npv, with `estimate`, its 95% interval as `ci_low` and `ci_high`, and `prevalence`. NaN if
+            the model never made that decision.
+        """
         check_range("prevalence", prevalence, 1e-9, 1 - 1e-9)
         sensitivity, specificity = self.outcomes.draws["sensitivity"], self.outcomes.draws["specificity"]
         found, cleared = sensitivity * prevalence, specificity * (1 - prevalence)
         with np.errstate(invalid="ignore"):
-            values = found / (found + 1 - prevalence - cleared), cleared / (cleared + prevalence - found)
-        table = pd.DataFrame(map(self.outcomes.interval, values), ["ppv", "npv"]).set_axis(
-            ["estimate", "ci_low", "ci_high"], axis=1
-        )
+            ppv = found / (found + 1 - prevalence - cleared)
+            npv = cleared / (cleared + prevalence - found)
+        estimates = [self.outcomes.interval(ppv), self.outcomes.interval(npv)]
+        table = pd.DataFrame(estimates, ["ppv", "npv"]).set_axis(["estimate", "ci_low", "ci_high"], axis=1)
         return table.assign(prevalence=prevalence)
 
     def cohort(self) -> pd.DataFrame:
-        """Counts, age, sex and duration by class, with tests."""
+        """Who is in the study.
+
+        Returns
+        -------
+        DataFrame
+            Counts, age, sex, duration in seconds, site and device by class, with tests, as from `cohort_table`.
+        """
         design = self.design
         rows = design.cohort.rows.assign(duration_s=design.cohort.quality.table["quality_duration_s"])
         named = self.classes[design.target.positive].tolist() or None
@@ -143,16 +199,35 @@ class Result:
         )
 
     def feature_statistics(self) -> pd.DataFrame:
-        """Each feature's share of folds `selected`, `information_gain`, `effect_size`, `direction`, `p` and `q`."""
+        """How each feature relates to the classes, over all tested recordings and with no adjustment for age.
+
+        Returns
+        -------
+        DataFrame
+            A row for each feature, by falling `information_gain` in bits. `selected` is the share of folds that kept
+            it, and NaN with no selector. If a class is negative, there are also `effect_size` (Hedges' g over
+            speakers), `direction`, `p` (Mann-Whitney, or Wilcoxon if paired) and `q` (Benjamini-Hochberg).
+        """
         table = importance.feature_statistics(self.design, self.held_out, self._features)
         return table.sort_values("information_gain", ascending=False, kind="stable")
 
     def importance(self, by: str = "feature", *, n_permutations: int = 2) -> pd.DataFrame:
-        """What matters, by "feature", "family", or openSMILE's "descriptor", "descriptor_family" or "functional".
+        """What the model relies on: the AUC that is lost on held-out folds when features are shuffled between rows.
 
-        `auc_drop` is the AUC lost on held-out folds when a group is shuffled between recordings. By feature, correlated
-        features form a `group`, and share its drop. The columns of `feature_statistics` follow; for a larger group,
-        `selected` is the mean number of its features that were, and the rest describe its best feature.
+        Parameters
+        ----------
+        by : {"feature", "family", "descriptor", "descriptor_family", "functional"}, default "feature"
+            What is shuffled together. The last three divide openSMILE's features. By feature, those whose ranks
+            correlate above 0.8 form a `group`, and share its drop; groups are merged further if there would be over 40.
+        n_permutations : int, default 2
+            How often each group is shuffled.
+
+        Returns
+        -------
+        DataFrame
+            `auc_drop`, largest first, and its SD over shuffles as `auc_drop_sd`. Columns of `feature_statistics`
+            follow; for a larger group, `selected` is the mean number of its features that were, and the rest describe
+            its best feature.
         """
         if (by, n_permutations) not in self._importances:
             found = importance.importance(self.design, self.held_out, self._runner, by, n_permutations)
@@ -160,7 +235,25 @@ class Result:
         return self._importances[by, n_permutations].copy()
 
     def permutation_test(self, n_permutations: int = 99, *, metric: str = "auc") -> PermutationTest:
-        """Refit the first repeat on labels shuffled between speakers, or within each person in a paired design."""
+        """Refit the first repeat on labels shuffled between speakers, or within each person who is in both classes.
+
+        Parameters
+        ----------
+        n_permutations : int, default 99
+            The number of shuffles. The smallest possible p is 1 / (n_permutations + 1).
+        metric : str, default "auc"
+            Any row of `summary` but "eer".
+
+        Returns
+        -------
+        score : float
+            The first repeat's score on the true labels.
+        shuffled : ndarray of shape (n_permutations,)
+            The scores on shuffled labels; NaN where the metric is undefined.
+        p : float
+            The share of the defined scores, the true one among them, that are at least as high as it. NaN if `score` is
+            undefined, or every shuffled one is.
+        """
         check_choice("metric", metric, [name for name in self.design.target.metrics if name != "eer"])
         check_range("n_permutations", n_permutations, 1, 10**6, whole=True)
         design, random = self.design, np.random.default_rng(self.design.random_state)
@@ -179,7 +272,13 @@ class Result:
         return PermutationTest(real, shuffled, float(p))
 
     def to_dict(self) -> dict[str, Any]:
-        """What `metrics.json` holds: every number in the report, as plain data, with no speaker's name or path."""
+        """What `metrics.json` holds.
+
+        Returns
+        -------
+        dict
+            Every number in the report, as plain data, with no speaker's name or path. What is undefined is None.
+        """
         design, found = self.design, self.audit
         content = {
             "format": 1,
@@ -220,10 +319,20 @@ class Result:
         return _plain(content)
 
     def save(self, folder: PathLike) -> Path:
-        """Write the study's files, and return the report's path.
+        """Write the study's files.
 
         `report.html` and `metrics.json` name no speaker or file, and can be shared. `predictions.csv` does, and so does
         `findings.csv`, which is written if a finding is about particular speakers or files.
+
+        Parameters
+        ----------
+        folder : path
+            Where to write them.
+
+        Returns
+        -------
+        Path
+            The report's path.
         """
         details = [(finding.topic, detail) for finding in self.findings for detail in finding.details]
         write_if_any(pd.DataFrame(details, columns=["finding", "about"]), Path(folder, "findings.csv"))
@@ -235,7 +344,13 @@ class Result:
         return Path(folder, "report.html")
 
     def to_html(self) -> str:
-        """The report, as one page that needs no network."""
+        """The report.
+
+        Returns
+        -------
+        str
+            One HTML page that needs no network.
+        """
         from voicepath.reporting.study import render_study
 
         return render_study(self)

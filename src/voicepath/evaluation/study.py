@@ -44,22 +44,50 @@ def evaluate(
 ) -> Result:
     """Test a model on speakers whom it has never seen, and audit the study.
 
-    Args:
-        model: From `make_model`, any pipeline of recordings, or a recipe. With `X`, a classifier of tables.
-        data: The manifest, with `speaker` and the labels.
-        X: A finished feature table with the index of `data`, in place of the audio.
-        label: The column that holds the classes.
-        positive: The positive class. Not needed where the controls have a usual name, such as healthy or HC.
-        negative: The class or classes of controls, in place of `positive`.
-        cv: A number of folds (5); "loso" to leave one speaker out; "holdout" or its share; a column such as "site" or
-            "fold", to leave out each of its values in turn; or a splitter or list of splits.
-        repeats: How often to repeat k-fold (3) or holdout (1).
-        test: An external test set. The model is then trained once, on all of `data`.
-        paired: True if people are meant to be in both classes, as before and after treatment.
-        confounds: More columns whose score alone should be reported.
-        n_jobs: Workers for extraction, as in joblib.
-        memory: A folder in which to keep measurements between runs.
-        random_state: The seed of the folds and the intervals (0).
+    Parameters
+    ----------
+    model : estimator, Recipe, str or path
+        From `make_model`, any pipeline of recordings, or a recipe. With `X`, a classifier of tables.
+    data : DataFrame
+        The manifest, with `speaker` and the labels.
+    X : DataFrame or ndarray, optional
+        A finished feature table with the index of `data`, in place of the audio. Its key columns, and any that only
+        count rows or speakers, are never features.
+    label : str, default "label"
+        The column that holds the classes.
+    positive, negative : label or list of labels, optional
+        The classes of patients, or those of controls. Neither is needed where the controls have a usual name, such as
+        healthy or HC.
+    cv : int, float, str, splitter or list of splits, optional
+        A number of folds; "loso" to leave one speaker out; "holdout" (a quarter) or its share; a column such as "site"
+        or "fold", to leave out each of its values in turn; or splits of your own. The default is the recipe's, or 5.
+    repeats : int, optional
+        How often to repeat k-fold (3) or holdout (1). Without `cv`, the recipe's number comes first.
+    test : DataFrame, optional
+        The manifest of an external test set, in place of `cv`. The model is then trained once, on all of `data`.
+    paired : bool, optional
+        True if people are meant to be in both classes, as before and after treatment. The default is the recipe's, or
+        False.
+    confounds : list of str, optional
+        More columns whose score alone should be reported.
+    n_jobs : int, optional
+        Workers for extraction, as in joblib. The default is the model's.
+    memory : path, optional
+        A folder in which to keep measurements between runs. The default is the model's.
+    random_state : int, optional
+        The seed of the folds and the intervals. The default is that of the recipe's protocol, or 0.
+
+    Returns
+    -------
+    Result
+        The held-out predictions, their metrics, and the audit.
+
+    Examples
+    --------
+    >>> result = vp.evaluate(vp.make_model(features=["cpp"]), data, cv=2, repeats=1)
+    >>> auc = result.summary().loc["auc"]
+    >>> bool(auc["ci_low"] > auc["chance"])
+    True
     """
     estimator = as_model(model) if X is None else _table_model(model)
     check_label_is_unseen(estimator, label)

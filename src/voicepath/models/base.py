@@ -18,15 +18,48 @@ class ProbabilisticClassifier(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class, in shape (rows, classes)."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame, array or list
+            Recordings or a table of features, as for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`. NaN for a row that cannot be scored.
+        """
         raise NotImplementedError
 
     def predict(self, X: Any) -> np.ndarray:
-        """The decisions. A row with no probability gets empty text, or NaN if the classes are numbers."""
+        """The decision for each row.
+
+        Parameters
+        ----------
+        X : DataFrame, array or list
+            Recordings or a table of features, as for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            A row with no probability gets empty text, or NaN if the classes are numbers.
+        """
         return self.decide(self.predict_proba(X))
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """The decisions that go with these probabilities."""
+        """The decisions that go with some probabilities.
+
+        Parameters
+        ----------
+        probabilities : ndarray of shape (rows, classes)
+            As from `predict_proba`.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            A row of NaN gets empty text, or NaN if the classes are numbers.
+        """
         return blank_unscored(self.classes_[self._choose(np.nan_to_num(probabilities))], probabilities)
 
     def _choose(self, probabilities: np.ndarray) -> np.ndarray:

@@ -40,7 +40,8 @@ def replace_parts(value: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(after.get(position, item) for position, item in enumerate(value))
     twin = copy.copy(value)
-    (twin if isinstance(twin, dict) else vars(twin)).update(after)
+    contents = twin if isinstance(twin, dict) else vars(twin)
+    contents.update(after)
     return twin
 
 

@@ -19,7 +19,32 @@ from voicepath.models.wrappers.covariates import Covariates
 def train(
     model: Any, data: pd.DataFrame, *, label: str = "label", positive: Any = None, negative: Any = None
 ) -> VoiceModel:
-    """Fit a copy of `model` on a manifest. `model` is from `make_model`, a pipeline of your own, or a recipe."""
+    """Fit a copy of a model on a manifest.
+
+    Parameters
+    ----------
+    model : estimator, Recipe, str or path
+        From `make_model`, a pipeline of your own that takes recordings, or a recipe.
+    data : DataFrame
+        The manifest. Rows with no label are left out, with a warning.
+    label : str, default "label"
+        The column that holds the classes.
+    positive, negative : label or list of labels, optional
+        The classes of patients, or those of controls, for a model with a threshold for `sensitivity`. Neither is needed
+        where the controls have a usual name, such as healthy or HC.
+
+    Returns
+    -------
+    VoiceModel
+        The fitted model.
+
+    Examples
+    --------
+    >>> model = vp.train(vp.make_model(features=["cpp"]), data)
+    >>> hoarse = vp.datasets.synthesize(jitter=2, shimmer=8, hnr=12).recording
+    >>> model.predict(["voice.wav", hoarse]).tolist()
+    ['healthy', 'pathological']
+    """
     data = labelled(data, label)
     prepared = as_model(model)
     check_label_is_unseen(prepared, label)

@@ -31,11 +31,50 @@ _TELEPHONE_RATE_HZ = 8000
 
 
 class VoiceModel(ProbabilisticClassifier):
-    """A classifier of recordings around `estimator`, which is any scikit-learn pipeline that takes a manifest.
+    """A classifier of recordings, around any scikit-learn pipeline that takes a manifest.
 
-    All audio is brought to `sample_rate_`, less its mean. Unless `sample_rate` is given, that is the highest rate that
-    the narrowest training audio fills, up to `max_rate`, so that bandwidth cannot give away the site. With a `task`
-    column, tasks are modelled apart and fused. `n_jobs` and `memory` serve the extractors inside.
+    All audio is brought to one rate, less its mean, so that bandwidth cannot give away the site. Silence, a click, an
+    unreadable file, or audio with under 60% of the training bandwidth gets no probability. With a `task` column, tasks
+    are modelled apart and fused. `make_model` and `train` return one of these.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The pipeline. `set_params` reaches its settings by short names too, such as `C` or `cpp__preset`.
+    sample_rate : int, optional
+        The working rate in hertz. The default is the lowest rate among the training recordings, up to `max_rate`; and
+        at most 8 kHz if any has only telephone bandwidth.
+    max_rate : int or None, default 16000
+        The highest rate in hertz that is chosen without `sample_rate`. None sets no limit.
+    n_jobs : int, optional
+        Workers for the extractors inside, as in joblib.
+    memory : path, optional
+        A folder in which those extractors keep measurements between runs.
+    built_from : dict, optional
+        The recipe as plain data, which `make_model` records. Changing `estimator` by `set_params` clears it.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted pipeline.
+    classes_ : ndarray
+        The labels, in the order of the probabilities.
+    sample_rate_ : int
+        The working rate in hertz.
+    bandwidth_ : float
+        The narrowest bandwidth among the training recordings at that rate, in hertz.
+    training_ : dict
+        The training data in summary: counts, and quartiles of age. It names nobody.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> pipeline = make_pipeline(vp.features.CPP(), vp.models.make_classifier("logistic"))
+    >>> model = vp.models.VoiceModel(pipeline).fit(data, data["label"])
+    >>> model.sample_rate_
+    16000
+    >>> model.predict_table(["voice.wav", "absent.wav"])[["predicted", "problem"]].to_numpy().tolist()
+    [['healthy', ''], ['', 'file not found']]
     """
 
     version = 2
@@ -65,13 +104,30 @@ class VoiceModel(ProbabilisticClassifier):
         return super().set_params(**params)
 
     def recipe(self) -> dict[str, Any]:
-        """The recipe as plain data. A model that was built or changed by hand has the name "custom", and no more."""
+        """The recipe that the model was built from.
+
+        Returns
+        -------
+        dict
+            Plain data. A model that was built or changed by hand has the name "custom", and no more.
+        """
         return self.built_from or {"name": "custom"}
 
     def fit(self, X: AudioInput, y: Any, groups: Any = None) -> Self:
         """Fit on the recordings that hold a sound. Those that do not are named in a warning.
 
-        `groups` has each row's speaker, and is by default the `speaker` column of `X`.
+        Parameters
+        ----------
+        X : DataFrame, or list of paths or Recordings
+            The recordings.
+        y : array-like
+            Each row's class.
+        groups : array-like, optional
+            Each row's speaker. The default is the `speaker` column of `X`.
+
+        Returns
+        -------
+        self
         """
         manifest, y = as_manifest(X), np.asarray(y)
         if len(y) != len(manifest) or pd.isna(y).any():
@@ -85,10 +141,12 @@ class VoiceModel(ProbabilisticClassifier):
         warn_of_problems(manifest, failures)
 
         speakers = take(optional_speakers(manifest, groups), usable)
-        manifest, y = with_visits(manifest.assign(label=y)).iloc[usable], y[usable]
+        manifest = with_visits(manifest.assign(label=y)).iloc[usable]
+        y = y[usable]
         self.sample_rate_ = self.rate_for(quality.table)
         self.bandwidth_ = float(min(quality.table["quality_bandwidth_hz"].min(), self.sample_rate_ / 2))
-        self.classes_, self.training_ = np.unique(y), _summarize(manifest, y)
+        self.classes_ = np.unique(y)
+        self.training_ = _summarize(manifest, y)
         self._trained_speakers_ = remember_speakers(manifest)
         estimator = with_task_fusion(self.estimator) if "task" in manifest else self.estimator
         inputs = self._prepare(manifest)
@@ -98,7 +156,18 @@ class VoiceModel(ProbabilisticClassifier):
         return self
 
     def rate_for(self, quality: pd.DataFrame) -> int:
-        """The rate in hertz at which to work on recordings with this table of `Quality` measures."""
+        """The rate at which this model would work on some training recordings.
+
+        Parameters
+        ----------
+        quality : DataFrame
+            Their table of `Quality` measures.
+
+        Returns
+        -------
+        int
+            In hertz.
+        """
         if self.sample_rate is not None:
             return self.sample_rate
         telephone = quality["quality_bandwidth_hz"].min() < TELEPHONE_LIMIT_HZ
@@ -106,20 +175,66 @@ class VoiceModel(ProbabilisticClassifier):
         return int(min(quality["quality_sample_rate_hz"].min(), limit))
 
     def predict_proba(self, X: AudioInput) -> np.ndarray:
-        """Probabilities for equally likely classes; NaN, with the reason in a warning, for what cannot be scored."""
+        """Probabilities for equally likely classes.
+
+        Parameters
+        ----------
+        X : DataFrame, or list of paths or Recordings
+            The recordings.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`. NaN, with the reason in a warning, for what cannot be scored.
+        """
         return self._scores_with_warnings(X).probabilities
 
     def predict(self, X: AudioInput) -> np.ndarray:
-        """The decisions; empty text or NaN, with the reason in a warning, for what cannot be scored."""
+        """The decision for each recording.
+
+        Parameters
+        ----------
+        X : DataFrame, or list of paths or Recordings
+            The recordings.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            What cannot be scored gets empty text, or NaN if the classes are numbers, with the reason in a warning.
+        """
         return self._scores_with_warnings(X).decisions
 
     def predict_table(self, X: AudioInput) -> pd.DataFrame:
-        """`path`, `predicted`, a `p_<class>` for each class and `problem`, in the order of `X`."""
+        """Each recording's decision and probabilities, with any problem.
+
+        Parameters
+        ----------
+        X : DataFrame, or list of paths or Recordings
+            The recordings.
+
+        Returns
+        -------
+        DataFrame
+            `path`, `predicted`, a `p_<class>` for each class and `problem`, in the order of `X`; with `start`, `end`
+            and `task` if `X` has them. The probabilities are NaN for what cannot be scored.
+        """
         warn_of_leak(X, getattr(self, "_trained_speakers_", None))
         return prediction_table(X, self.scores(X), self.classes_)
 
     def predict_windows(self, X: AudioInput) -> pd.DataFrame:
-        """`path`, `start`, `end` and the probabilities of each window, for a model that was made with `windows=`."""
+        """The probabilities of each window, for a model that was made with `windows=`.
+
+        Parameters
+        ----------
+        X : DataFrame, or list of paths or Recordings
+            The recordings.
+
+        Returns
+        -------
+        DataFrame
+            Each window's `path`, `start` and `end`, and a `p_<class>` for each class, under its recording's index.
+            Times are in seconds from the start of the recording or span. NaN for a window that cannot be scored.
+        """
         manifest = self._prepare(as_manifest(X))
         fusion = next((part for part in parts_of(self.estimator_) if _is_fitted(part, TaskFusion)), None)
         tables = []
@@ -132,7 +247,18 @@ class VoiceModel(ProbabilisticClassifier):
         return pd.concat(tables)
 
     def routes(self, X: AudioInput) -> Iterator[Route]:
-        """The fitted pipeline, with the recordings that are readable and have enough of the band."""
+        """What this model asks of the pipeline inside it.
+
+        Parameters
+        ----------
+        X : DataFrame, or list of paths or Recordings
+            The recordings.
+
+        Yields
+        ------
+        Route
+            The fitted pipeline, the recordings that are readable and have enough of the band, and their places in `X`.
+        """
         manifest = with_visits(as_manifest(X))
         bandwidth = self._quality(manifest).table["quality_bandwidth_hz"].to_numpy()
         rows = np.flatnonzero(bandwidth >= NEEDED_SHARE_OF_BAND * self.bandwidth_)
@@ -140,7 +266,22 @@ class VoiceModel(ProbabilisticClassifier):
             yield Route(self.estimator_, self._prepare(manifest.iloc[rows]), rows)
 
     def scores(self, X: AudioInput) -> Scores:
-        """The probabilities, decisions and problems together, with no warning."""
+        """The probabilities, decisions and problems together, with no warning.
+
+        Parameters
+        ----------
+        X : DataFrame, or list of paths or Recordings
+            The recordings.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (rows, classes)
+            NaN for what cannot be scored.
+        decisions : ndarray of shape (rows,)
+            As from `predict`.
+        problems : ndarray of shape (rows,)
+            The reasons in words; empty text where there are none.
+        """
         check_is_fitted(self)
         with using(self.n_jobs, self.memory):
             quality = self._quality(X)

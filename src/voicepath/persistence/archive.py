@@ -83,8 +83,9 @@ def _nodes(value: Any) -> Iterator[dict[str, Any]]:
     """Every object in a schema, outermost first."""
     if isinstance(value, dict) and isinstance(value.get("__loader__"), str):
         yield value
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _nodes(item)
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _nodes(item)
 
 
 def _full_name(node: dict[str, Any]) -> str:

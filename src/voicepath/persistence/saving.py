@@ -31,6 +31,25 @@ def save_model(model: Any, path: PathLike) -> None:
     """Save a fitted classifier of recordings, atomically. The file holds no audio, path or speaker name.
 
     A warning says so if the classifier keeps patients' feature rows, as an SVM does.
+
+    Parameters
+    ----------
+    model : estimator
+        The fitted model. One that holds your own classes or functions will need `load_model(trusted=[...])`.
+    path : path
+        The file to write. It is a skops archive, never a pickle.
+
+    Raises
+    ------
+    ModelFileError
+        If a part of the model, such as a lambda, cannot be stored.
+
+    Examples
+    --------
+    >>> model = vp.train(vp.make_model(features=["cpp"], classifier="logistic"), data)
+    >>> vp.save_model(model, "model.skops")
+    >>> vp.models.describe_model("model.skops")["keeps_feature_rows"]
+    False
     """
     check_is_fitted(model)
     stored = _for_storage(model)
@@ -66,7 +85,31 @@ def save_model(model: Any, path: PathLike) -> None:
 
 
 def describe_model(path: PathLike) -> dict[str, Any]:
-    """The format, recipe, library versions and training summary of a saved model, without loading it."""
+    """What a saved model is, without loading it.
+
+    Parameters
+    ----------
+    path : path
+        A file from `save_model`.
+
+    Returns
+    -------
+    dict
+        Among others, its `format`, `recipe`, `classes`, `sample_rate` in hertz, library `versions` and `training`
+        summary. From format 2, `settings` has every setting, and `own_types` what `load_model` must be told to trust.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is missing, damaged, or of a newer format.
+
+    Examples
+    --------
+    >>> model = vp.train(vp.make_model(features=["cpp"], classifier="logistic"), data)
+    >>> vp.save_model(model, "model.skops")
+    >>> vp.models.describe_model("model.skops")["training"]["recordings"]
+    {'healthy': 20, 'pathological': 20}
+    """
     try:
         with zipfile.ZipFile(path) as members:
             description = json.loads(members.read(_DESCRIPTION))
@@ -83,7 +126,34 @@ def describe_model(path: PathLike) -> dict[str, Any]:
 
 
 def load_model(path: PathLike, *, trusted: Sequence[Any] = ()) -> Any:
-    """Load a saved model, after checking that it still gives its stored answers for a few synthetic voices."""
+    """Load a saved model, after checking that it still gives its stored answers for a few synthetic voices.
+
+    Parameters
+    ----------
+    path : path
+        A file from `save_model`.
+    trusted : list of classes or functions, optional
+        Your own that the model holds, such as `[MyFamily]`, which are matched by name. Besides these, only a fixed list
+        of types is loaded.
+
+    Returns
+    -------
+    estimator
+        The fitted model.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is missing, damaged, too new, or holds a type that is not trusted; or if a feature of those voices
+        has moved by over 1%, or a probability by over 0.002. It then names the versions to install.
+
+    Examples
+    --------
+    >>> model = vp.train(vp.make_model(features=["cpp"], classifier="logistic"), data)
+    >>> vp.save_model(model, "model.skops")
+    >>> np.allclose(vp.load_model("model.skops").predict_proba([voice]), model.predict_proba([voice]))
+    True
+    """
     description = describe_model(path)
     if not isinstance(trusted, list | tuple) or not all(hasattr(each, "__name__") for each in trusted):
         raise ValueError(f"trusted must be a list of classes or functions, such as [MyFamily]; got {trusted!r}.")

@@ -1,6 +1,6 @@
 """Plots of studies. Each takes an `ax`, or makes one, and returns it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,25 @@ _GRID = np.linspace(0, 1, 101)
 
 
 def plot_roc(result: Result | Mapping[str, Result], *, ax: Axes | None = None) -> Axes:
-    """ROC curves with 95% bands: one result beside age and sex, a curve for each of many classes, or named results."""
+    """ROC curves, averaged over repeats, with 95% bands.
+
+    Parameters
+    ----------
+    result : Result or dict
+        One result, drawn beside age and sex, or with a curve for each of three classes or more; or results by name.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> result = vp.evaluate(vp.make_model(features=["cpp"]), data, cv=2, repeats=1)
+    >>> vp.reporting.plot_roc(result).get_legend_handles_labels()[1]
+    ['model, AUC ...', 'age and sex alone, AUC ...']
+    """
     ax = axes(ax)
     if isinstance(result, Mapping):
         curves = {name: (each.outcomes, each.outcomes.positive) for name, each in result.items()}
@@ -45,9 +63,8 @@ def plot_roc(result: Result | Mapping[str, Result], *, ax: Axes | None = None) -
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
     ax.set(xlabel="1 - specificity", ylabel="Sensitivity", xlim=(-0.01, 1), ylim=(0, 1.01))
     legend(ax, loc="lower right")
-    return mark_synthetic(
-        ax, (next(iter(result.values())) if isinstance(result, Mapping) else result).design.cohort.rows
-    )
+    first = next(iter(result.values())) if isinstance(result, Mapping) else result
+    return mark_synthetic(ax, first.design.cohort.rows)
 
 
 def _mean_roc(outcomes: Outcomes, marked: np.ndarray) -> np.ndarray:
@@ -59,7 +76,26 @@ def _mean_roc(outcomes: Outcomes, marked: np.ndarray) -> np.ndarray:
 
 
 def plot_confusion(result: Result, *, ax: Axes | None = None) -> Axes:
-    """The confusion matrix: the share of each true class, with the mean count over repeats."""
+    """The confusion matrix: the share of each true class, with the mean count over repeats.
+
+    Parameters
+    ----------
+    result : Result
+        From `evaluate`.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> result = vp.evaluate(vp.make_model(features=["cpp"]), data, cv=2, repeats=1)
+    >>> ax = vp.reporting.plot_confusion(result)
+    >>> ax.get_ylabel(), [label.get_text() for label in ax.get_yticklabels()]
+    ('True class', ['healthy', 'pathological'])
+    """
     ax, counts = axes(ax), result.confusion().to_numpy()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
@@ -74,14 +110,32 @@ def plot_confusion(result: Result, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_calibration(result: Result, *, ax: Axes | None = None) -> Axes:
-    """Observed share against stated probability, in bins of equal weight, with the classes weighted equally."""
+    """Observed share against stated probability, in bins of equal size, with the classes weighted equally.
+
+    Parameters
+    ----------
+    result : Result
+        From `evaluate`. Of two classes the positive one is drawn, and of more, each.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> result = vp.evaluate(vp.make_model(features=["cpp"]), data, cv=2, repeats=1)
+    >>> observed = vp.reporting.plot_calibration(result).lines[0].get_ydata()
+    >>> bool(observed[0] < 0.5 < observed[-1])
+    True
+    """
     ax, outcomes = axes(ax), result.outcomes
     truth = np.broadcast_to(outcomes.truth, outcomes.scored.shape)[outcomes.scored]
     probabilities, weights = outcomes.probabilities[outcomes.scored], compute_sample_weight("balanced", truth)
     n_bins = int(np.clip(len(outcomes.truth) // 25, 3, 10))
-    for n, k in enumerate(
-        np.flatnonzero(outcomes.positive) if outcomes.n_classes == 2 else np.arange(outcomes.n_classes)
-    ):
+    drawn = np.flatnonzero(outcomes.positive) if outcomes.n_classes == 2 else np.arange(outcomes.n_classes)
+    for n, k in enumerate(drawn):
         bins = np.array_split(np.argsort(probabilities[:, k]), min(n_bins, len(truth)))
         stated, seen = (
             [np.average(values[b], weights=weights[b]) for b in bins] for values in (probabilities[:, k], truth == k)
@@ -94,7 +148,31 @@ def plot_calibration(result: Result, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_importance(result: Result, by: str = "family", *, top: int = 15, ax: Axes | None = None) -> Axes:
-    """The AUC that is lost when each group is shuffled on held-out folds."""
+    """The AUC that is lost when each group of features is shuffled on held-out folds, with its SD over shuffles.
+
+    Parameters
+    ----------
+    result : Result
+        From `evaluate`.
+    by : str, default "family"
+        The grouping, as in `Result.importance`. By "feature", one feature stands for each correlated group.
+    top : int, default 15
+        The most bars to draw.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"hnr_db": data["true_hnr"], "f0_hz": data["true_f0"]})
+    >>> result = vp.evaluate(vp.models.make_classifier("logistic"), data, X=table, cv=2, repeats=1)
+    >>> ax = vp.reporting.plot_importance(result, by="feature", top=1)
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['hnr_db']
+    """
     ax, table = axes(ax), result.importance(by)
     table = (table.drop_duplicates("group") if by == "feature" else table).head(top)[::-1]
     ax.barh(range(len(table)), table["auc_drop"], xerr=table["auc_drop_sd"], color=colour(0), ecolor=GREY)
@@ -105,7 +183,27 @@ def plot_importance(result: Result, by: str = "family", *, top: int = 15, ax: Ax
 
 
 def plot_distribution(values: pd.Series, groups: Groups, *, ax: Axes | None = None) -> Axes:
-    """One feature by group: a box for the quartiles over a point for each recording."""
+    """One feature by group: a box for the quartiles over a point for each recording.
+
+    Parameters
+    ----------
+    values : Series
+        The feature. Its name gives the label and the unit of the axis. NaN is left out.
+    groups : array-like
+        Each row's group. A Series is matched by its index, and anything else by position.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> table = vp.features.CPP().transform(data)
+    >>> vp.reporting.plot_distribution(table["cpp_cpps_db"], data["label"]).get_ylabel()
+    'cpp cpps (dB)'
+    """
     ax, random = axes(ax), np.random.default_rng(0)
     parts = {name: part.dropna() for name, part in values.groupby(_in_order_of(values, groups))}
     for k, part in enumerate(parts.values()):
@@ -124,7 +222,30 @@ def plot_distribution(values: pd.Series, groups: Groups, *, ax: Axes | None = No
 
 
 def plot_radar(table: pd.DataFrame, groups: Groups, *, healthy: Any = None, ax: Axes | None = None) -> Axes:
-    """Each group's mean of a few features, in SDs from the healthy mean. `ax` must be polar."""
+    """Each group's mean of a few features, in SDs from the healthy mean.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The features, with a spoke for each column.
+    groups : array-like
+        Each row's group. A Series is matched by its index, and anything else by position.
+    healthy : label, optional
+        The group of controls. Not needed where it has a usual name, such as healthy or HC.
+    ax : Axes, optional
+        Where to draw, which must be polar. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = vp.reporting.plot_radar(data[["true_jitter", "true_shimmer", "true_hnr"]], data["label"])
+    >>> jitter, shimmer, hnr = ax.lines[1].get_ydata()[:3]  # the pathological group
+    >>> bool(jitter > 0 and shimmer > 0 and hnr < 0)
+    True
+    """
     ax, labels = axes(ax, projection="polar"), _in_order_of(table, groups)
     healthy = negative_class(list(np.unique(labels))) if healthy is None else healthy
     if healthy not in labels or ax.name != "polar":
@@ -143,15 +264,35 @@ def plot_radar(table: pd.DataFrame, groups: Groups, *, healthy: Any = None, ax: 
 
 
 def plot_embedding(table: pd.DataFrame, groups: Groups, method: str = "tsne", *, ax: Axes | None = None) -> Axes:
-    """The recordings in two dimensions, by "tsne" or, with the umap extra, "umap". Empty rows are left out."""
+    """The recordings in two dimensions.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Numeric features, which are standardised first. Empty rows are left out, and other gaps take the column's mean.
+    groups : array-like
+        Each row's group. A Series is matched by its index, and anything else by position.
+    method : {"tsne", "umap"}, default "tsne"
+        t-SNE, or UMAP with the umap extra.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = vp.reporting.plot_embedding(data[["true_jitter", "true_shimmer", "true_hnr"]], data["label"])
+    >>> {points.get_label(): len(points.get_offsets()) for points in ax.collections}
+    {'healthy': 20, 'pathological': 20}
+    """
     from sklearn.manifold import TSNE
 
     check_choice("method", method, ("tsne", "umap"))
     known = table.notna().to_numpy().any(axis=1)
-    standard, labels = (
-        ((table - table.mean()) / table.std()).fillna(0).clip(-5, 5).to_numpy()[known],
-        _in_order_of(table, groups)[known],
-    )
+    standard = ((table - table.mean()) / table.std()).fillna(0).clip(-5, 5).to_numpy()[known]
+    labels = _in_order_of(table, groups)[known]
     if method == "tsne":
         reducer = TSNE(perplexity=min(30, (len(standard) - 1) / 3), random_state=0)
     else:
@@ -170,7 +311,26 @@ def plot_embedding(table: pd.DataFrame, groups: Groups, method: str = "tsne", *,
 
 
 def plot_windows(windows: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Probability along one recording, from a model's `predict_windows`."""
+    """Each class's probability along one recording.
+
+    Parameters
+    ----------
+    windows : DataFrame
+        One recording's rows from a model's `predict_windows`.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> model = vp.train(vp.make_model(features=["cpp"], windows=0.5), data[:10])
+    >>> ax = vp.reporting.plot_windows(model.predict_windows(["voice.wav"]))
+    >>> ax.lines[0].get_xdata().tolist()  # the middle of each window, in seconds
+    [0.25, 0.5, 0.75]
+    """
     if windows.index.nunique() > 1:
         raise ValueError("These windows are from several recordings. Choose one, as in windows.loc[[0]].")
     ax = axes(ax)
@@ -183,7 +343,28 @@ def plot_windows(windows: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The loss by epoch of the first neural head in a fitted model."""
+    """The training and validation loss by epoch, of the first neural head in a model.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `NeuralClassifier`, or a fitted model that holds one, as from `make_model(classifier="dense")`.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Other classifiers have no epochs:
+
+    >>> vp.reporting.plot_learning_curve(vp.train(vp.make_model(features=["cpp"]), data))
+    Traceback (most recent call last):
+        ...
+    ValueError: This model has no fitted neural head.
+    """
     heads = [part for part in parts_of(model) if hasattr(part, "history_")]
     if not heads:
         raise ValueError("This model has no fitted neural head.")

@@ -81,10 +81,8 @@ def methods(study: dict[str, Any]) -> str:
 
 def tripod(study: dict[str, Any]) -> list[Item]:
     """The checklist, with the items that software can know filled in."""
-    auc, unscored = (
-        study["metrics"]["auc"],
-        [f["text"] for f in study["findings"] if f["topic"] in ("unlabelled", "unscored", "untrained")],
-    )
+    auc = study["metrics"]["auc"]
+    unscored = [f["text"] for f in study["findings"] if f["topic"] in ("unlabelled", "unscored", "untrained")]
     threshold = study["parts"]["sensitivity"]
     decision = f"a threshold set in inner folds for a sensitivity of {threshold}" if threshold else "the model's own"
     poor_input = "Silence, clicks, unreadable files and audio that lacks much of the training band get no score."

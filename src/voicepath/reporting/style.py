@@ -95,4 +95,6 @@ def _number(value: Any, digits: int = 3) -> str:
 
 
 def _p_value(value: Any) -> str:
-    return "" if value is None else "<0.001" if value < 0.001 else _number(value)
+    if value is None:
+        return ""
+    return "<0.001" if value < 0.001 else _number(value)

@@ -51,7 +51,31 @@ _LONG_S, _OVERVIEW_RATE_HZ = 60, 16000  # the overview of a long recording does 
 
 
 def render_voice(recording: Recording | PathLike, later: Recording | PathLike | None = None) -> str:
-    """The page's HTML: pictures, the measures of each span, and recording quality. With `later`, the change too."""
+    """One voice on one page: pictures, the measures of each span, and recording quality.
+
+    Parameters
+    ----------
+    recording : Recording or path
+        The voice. It is cut into spans as by `segment`.
+    later : Recording or path, optional
+        A later recording of the same person. The page then shows both, and the change between them.
+
+    Returns
+    -------
+    str
+        One HTML page that needs no network.
+
+    Raises
+    ------
+    AudioError
+        If nothing can be measured in a recording, as in one that is unreadable or silent.
+
+    Examples
+    --------
+    >>> page = vp.reporting.render_voice("voice.wav")
+    >>> "Jitter (local)" in page
+    True
+    """
     voices = [_voice(each) for each in as_recordings([recording] if later is None else [recording, later])]
     return template("voice.html").render(
         voices=voices,

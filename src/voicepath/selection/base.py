@@ -28,7 +28,19 @@ class Selector(SelectorMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Choose features. Rows with no value at all are recordings that could not be measured, and are ignored."""
+        """Choose features. Rows with no value at all are recordings that could not be measured, and are ignored.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            It may hold NaN. Key columns, such as `path`, `label` and `speaker`, are never chosen.
+        y : array-like
+            Each row's class.
+
+        Returns
+        -------
+        self
+        """
         X, y = validate_data(self, _blank_keys(X), y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
         check_classification_targets(y)
         if (empty := np.isnan(X).all(axis=1)).any() and not empty.all():
@@ -48,6 +60,16 @@ class Selector(SelectorMixin, BaseEstimator):
 
         An empty row means that nothing could be measured, and gets no probability. So a row that would be left empty by
         selection alone, such as a voice with no pitch, takes the training medians.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The features that it was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (rows, chosen features)
+            If none was chosen, one constant column, so that the classifier after it can still be fitted.
         """
         check_is_fitted(self)
         X = validate_data(
@@ -59,7 +81,18 @@ class Selector(SelectorMixin, BaseEstimator):
         return chosen
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the chosen columns."""
+        """The names of the chosen columns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The names of all the columns. The default is those that `fit` saw.
+
+        Returns
+        -------
+        ndarray of str
+            In their original order; or only "no_information", if none was chosen.
+        """
         names = super().get_feature_names_out(input_features)
         return names if len(names) else np.array([NO_INFORMATION], dtype=object)
 

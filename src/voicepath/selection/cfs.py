@@ -14,11 +14,31 @@ _SMALLEST_GAIN = 1e-5
 
 
 class CFS(Selector):
-    """Choose features that correlate with the class and not with one another, as Weka's CfsSubsetEval.
+    """Choose features that correlate with the class and not with one another, as Weka's CfsSubsetEval (Hall 1999).
 
-    `search` is "greedy" (stepwise forward) or "best_first". `locally_predictive` then adds each feature that is closer
-    to the class than to any chosen one. After fitting, `merit_` is the merit of the searched subset, `order_` the
-    columns in the order in which they were chosen, and `gains_` every feature's information gain.
+    Parameters
+    ----------
+    search : {"greedy", "best_first"}, default "greedy"
+        Stepwise forward; or best first, which stops after 5 expansions without a gain.
+    locally_predictive : bool, default True
+        Whether then to add each feature that is closer to the class than to any chosen one.
+
+    Attributes
+    ----------
+    order_ : ndarray of int
+        The positions of the chosen columns, in the order in which they were chosen.
+    merit_ : float
+        The merit of the subset that the search found.
+    gains_ : ndarray of shape (features,)
+        Every feature's information gain, in bits.
+
+    Examples
+    --------
+    It takes neither a second copy of a measure, nor one that says nothing of the class:
+
+    >>> table = data[["true_jitter", "true_hnr", "age"]].assign(hnr_again=data["true_hnr"])
+    >>> vp.selection.CFS(locally_predictive=False).fit(table, data["label"]).get_feature_names_out().tolist()
+    ['true_jitter', 'true_hnr']
     """
 
     def __init__(self, search: str = "greedy", *, locally_predictive: bool = True) -> None:

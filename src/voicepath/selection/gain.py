@@ -8,9 +8,28 @@ from voicepath.selection.discretization import Bins
 
 
 class InformationGain(Selector):
-    """Keep the features whose gain is above `threshold` bits, and of those the best `k`. Gains equal Weka's.
+    """Keep the features that say most about the class. Gains equal Weka's.
 
-    After fitting, `gains_` has each feature's gain and `order_` the chosen columns, best first.
+    Parameters
+    ----------
+    k : int, optional
+        The most features to keep. The default is all that pass `threshold`.
+    threshold : float, default 0.0
+        The gain that a feature must be above, in bits.
+
+    Attributes
+    ----------
+    gains_ : ndarray of shape (features,)
+        Every feature's gain, in bits.
+    order_ : ndarray of int
+        The positions of the chosen columns, best first.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"hnr_db": [27, 24, 23, 25, 12, 9, 14, 11], "f0_hz": 2 * [110, 125, 190, 220]})
+    >>> selector = vp.selection.InformationGain().fit(table, 4 * ["healthy"] + 4 * ["pathological"])
+    >>> selector.gains_.round(2).tolist(), selector.get_feature_names_out().tolist()
+    ([1.0, 0.0], ['hnr_db'])
     """
 
     def __init__(self, k: int | None = None, *, threshold: float = 0.0) -> None:

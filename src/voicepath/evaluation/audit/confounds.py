@@ -49,12 +49,13 @@ def audit(design: Design, outcomes: Outcomes, rows: np.ndarray) -> Audit:
     for name, values in candidates.items():
         alone[name] = outcomes.with_probabilities(design.target.baseline(values, design.protocol.repeats)[:, rows])
     confounds = pd.DataFrame([_confound(name, found) for name, found in alone.items()], columns=_CONFOUND_COLUMNS)
-    baseline, matched, n_matched, added = alone.get(AGE_AND_SEX), None, 0, None
+    baseline = alone.get(AGE_AND_SEX)
+    matched, n_matched = None, 0
+    added = None
     if design.target.positive.any() and design.cohort.has("age"):
         sex = design.cohort.rows["sex"].to_numpy() if design.cohort.has("sex") else np.zeros(len(design.target.y))
-        matched, n_matched = matched_auc(
-            outcomes, design.cohort.rows["age"].to_numpy(float, na_value=np.nan)[rows], sex[rows]
-        )
+        age = design.cohort.rows["age"].to_numpy(float, na_value=np.nan)
+        matched, n_matched = matched_auc(outcomes, age[rows], sex[rows])
     if design.target.positive.any() and baseline is not None:
         added = _added_auc(design, outcomes, rows, candidates[AGE_AND_SEX])
     subgroups = _subgroups(design, outcomes, rows)
@@ -82,12 +83,15 @@ def _candidates(design: Design) -> dict[str, pd.DataFrame]:
 
 
 def _confound(name: str, alone: Outcomes) -> tuple:
-    alarm, once, classes = False, np.ones((1, len(alone.truth))), np.eye(alone.n_classes, dtype=bool)
+    once = np.ones((1, len(alone.truth)))
+    classes = np.eye(alone.n_classes, dtype=bool)
+    alarm = False
     for marked in classes:
         inside, outside = (len(np.unique(alone.speakers[side])) for side in (marked[alone.truth], ~marked[alone.truth]))
         error = np.sqrt((inside + outside + 1) / (12 * max(inside * outside, 1)))
         alarm |= alone.auc_draws(marked, once)[0] >= max(_ALARM_AUC, min(0.5 + _ALARM_Z * error, 0.95))
-    weights, sides = alone.weights(), [alone.positive] if alone.n_classes == 2 else classes[np.unique(alone.truth)]
+    weights = alone.weights()
+    sides = [alone.positive] if alone.n_classes == 2 else classes[np.unique(alone.truth)]
     estimate = alone.interval(np.mean([alone.auc_draws(side, weights) for side in sides], axis=0))
     return name, alone.point()["uar"], *estimate, bool(alarm)
 

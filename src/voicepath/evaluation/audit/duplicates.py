@@ -38,10 +38,26 @@ class Excerpt(SequenceFamily):
 
 
 def find_duplicates(X: AudioInput) -> list[tuple[int, int]]:
-    """Pairs of row positions that hold the same audio.
+    """Find the same audio under another name, gain, rate or format.
 
-    Mean spectra give each recording a few nearest neighbours, and only those waveforms are compared. Spectra alone
-    would confuse different people's vowels.
+    Mean spectra give each recording a few nearest neighbours, and only those waveforms are compared, over their first
+    6 s of sound. Spectra alone would confuse different people's vowels.
+
+    Parameters
+    ----------
+    X : DataFrame, or list of paths or Recordings
+        The recordings. Those that are unreadable or silent are passed over.
+
+    Returns
+    -------
+    list of (int, int)
+        Pairs of row positions that hold the same audio, in order.
+
+    Examples
+    --------
+    >>> quieter = vp.Recording(0.5 * voice.samples, voice.sample_rate)
+    >>> vp.evaluation.find_duplicates(["voice.wav", data["path"][0], quieter])
+    [(0, 2)]
     """
     excerpts = Excerpt().extract(X).table.iloc[:, 0].tolist()
     rows = [row for row, excerpt in enumerate(excerpts) if isinstance(excerpt, np.ndarray)]

@@ -33,6 +33,14 @@ class Finding(NamedTuple):
         A sentence or two that name no speaker or file, and so can be shared.
     details : tuple of str
         The speakers or files that it is about.
+
+    Examples
+    --------
+    >>> older_patients = data.assign(age=data["age"] + 30 * (data["label"] == "pathological"))
+    >>> result = vp.evaluate(vp.make_model(features=["cpp"]), older_patients, cv=2, repeats=1)
+    >>> alarm = next(finding for finding in result.findings if finding.alarm)
+    >>> alarm.topic, alarm.summary
+    ('age', 'The label is confounded with age and sex: ...')
     """
 
     topic: str

@@ -204,7 +204,8 @@ def _metrics(
     n_classes = len(positive)
     cells = np.eye(n_classes**2, dtype=weights.dtype)[truth * n_classes + decisions]
     metrics = _decision_metrics((weights @ cells).astype(float).reshape(-1, n_classes, n_classes), positive)
-    classes = np.flatnonzero(positive) if n_classes == 2 else np.unique(truth) if len(truth) else [0]
+    present = np.unique(truth) if len(truth) else [0]
+    classes = np.flatnonzero(positive) if n_classes == 2 else present
     curves = [roc(truth == k, probabilities[:, k], weights) for k in classes]
     metrics["auc"] = np.mean([auc(*curve) for curve in curves], axis=0)
     metrics["eer"] = np.mean([equal_error_rate(*curve) for curve in curves], axis=0)

@@ -1,6 +1,6 @@
 """What the classifiers of feature tables share."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
@@ -15,8 +15,37 @@ class TableClassifier(ProbabilisticClassifier):
 
     _dtype: Any = np.float64
 
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit on the rows that have any value.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            It may hold NaN. Key columns, such as `path`, `label` and `speaker`, are never features.
+        y : array-like
+            Each row's class.
+        groups : array-like, optional
+            Each row's speaker. The default is the `speaker` column of `X`.
+
+        Returns
+        -------
+        self
+        """
+        raise NotImplementedError
+
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities for equally likely classes; NaN for a row with no values."""
+        """Probabilities for equally likely classes.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The features that it was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`. NaN for a row with no values.
+        """
         check_is_fitted(self)
         values = validate_data(self, without_keys(X), dtype=self._dtype, ensure_all_finite="allow-nan", reset=False)
         return np.where(np.isnan(values).all(axis=1, keepdims=True), np.nan, self._probabilities(values))

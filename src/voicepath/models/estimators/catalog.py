@@ -65,11 +65,30 @@ CLASSIFIER_NAMES = (*CLASSIFIERS, "kernel_mean", *NEURAL_HEADS)
 
 
 def make_classifier(name: str = "svm", *, random_state: int | None = 0, **settings: Any) -> ProbabilisticClassifier:
-    """A classifier for feature tables, by name. `settings` go to the estimator inside it.
+    """A classifier for feature tables, by name.
 
-    The names are svm (RBF), linear_svm, rf, extra_trees, tree, nb, mlp, knn, logistic, gmm, gradient_boosting, xgboost,
-    lightgbm and kernel_mean; with the deep extra, also attentive, cnn_attention, transformer, lstm, dense, prototypical
-    and siamese.
+    Parameters
+    ----------
+    name : str, default "svm"
+        svm (RBF), linear_svm, rf, extra_trees, tree, nb, mlp, knn, logistic, gmm, gradient_boosting, xgboost, lightgbm
+        or kernel_mean; with the deep extra, also attentive, cnn_attention, transformer, lstm, dense, prototypical or
+        siamese.
+    random_state : int or None, default 0
+        The seed, for a classifier that takes one.
+    **settings
+        Settings of the estimator inside it, such as `C`.
+
+    Returns
+    -------
+    Classifier, KernelMean or NeuralClassifier
+        Unfitted. It takes NaN and text labels, and treats the classes as equally likely.
+
+    Examples
+    --------
+    >>> table = vp.features.CPP().transform(data)
+    >>> classifier = vp.models.make_classifier("svm", C=3).fit(table[:30], data["label"][:30])
+    >>> bool(classifier.score(table[30:], data["label"][30:]) >= 0.8)
+    True
     """
     check_choice("classifier", name, CLASSIFIER_NAMES)
     if name in NEURAL_HEADS:

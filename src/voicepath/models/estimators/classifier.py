@@ -27,7 +27,29 @@ _LARGEST_Z = 10.0  # one wild value must not outweigh every other feature
 class Classifier(TableClassifier):
     """Any scikit-learn classifier, with NaN filled by training medians, features standardised, and classes made equal.
 
-    A row with no value at all is left out of training, and gets NaN for its probabilities.
+    A row with no value at all is left out of training, and gets NaN for its probabilities. Where the speakers are
+    needed, for an estimator that makes an inner split, they come from `fit(..., groups=)` or a `speaker` column.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The classifier. In `set_params`, `C` may stand for `estimator__C`.
+
+    Attributes
+    ----------
+    estimator_ : estimator or None
+        The fitted copy. None if no feature varies, and every class then gets the same probability.
+    classes_ : ndarray
+        The labels, in the order of the probabilities.
+
+    Examples
+    --------
+    >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    >>> table = pd.DataFrame({"jitter_pct": [0.3, 0.5, 0.4, 1.9, np.nan, 2.4], "hnr_db": [27, 24, 23, 12, 9, 14]})
+    >>> labels = 3 * ["healthy"] + 3 * ["pathological"]
+    >>> classifier = vp.models.Classifier(LinearDiscriminantAnalysis()).fit(table, labels)
+    >>> classifier.predict(pd.DataFrame({"jitter_pct": [np.nan, np.nan], "hnr_db": [10, np.nan]})).tolist()
+    ['pathological', '']
     """
 
     version = 2
@@ -40,7 +62,6 @@ class Classifier(TableClassifier):
         return super().set_params(**with_full_names(self, params))
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit. `groups` has each row's speaker, for an estimator that makes an inner split."""
         values, codes, measured = self._training_rows(X, y)
         self.seen_, codes = np.unique(codes, return_inverse=True)
         self.imputer_ = SimpleImputer(strategy="median", keep_empty_features=True).set_output(transform="default")

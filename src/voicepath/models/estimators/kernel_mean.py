@@ -25,12 +25,33 @@ _WIDEST_RANKED, _QUANTILES, _LARGEST_Z = 1000, 200, 4.0
 class KernelMean(TableClassifier):
     """Class-weighted kernel ridge regression on a mean of RBF kernels, so that each family has one vote however wide.
 
-    `experts` maps a name to its `kernels` (patterns that match the start of column names; one named twice counts twice)
-    and its `ridge` penalty. The default is one expert with a kernel for each family.
+    If the speakers are known, from `fit(..., groups=)` or a `speaker` column, each expert's exact leave-one-speaker-out
+    error on the training data sets its weight and calibrates the probabilities. Otherwise no split is made, and the
+    experts vote equally.
 
-    If the table's index names the speakers, as it does within `make_model` and `evaluate`, each expert's exact
-    leave-one-speaker-out error on the training data sets its weight (`expert_weights_`) and calibrates the
-    probabilities. Otherwise no split is made, and the experts vote equally.
+    Parameters
+    ----------
+    experts : dict, optional
+        For each expert's name, a dict of its `kernels` and its `ridge` penalty (0.3). A kernel is a regular expression
+        that matches the start of column names; one named twice counts twice. A family that no expert names joins them
+        all. The default is one expert with a kernel for each family, which is a column's name up to its first `_`.
+    skip_absent : bool, default False
+        Whether to leave out a kernel that matches no column, as after a selector. Otherwise it is refused.
+
+    Attributes
+    ----------
+    expert_weights_ : dict
+        Each expert's share of the vote.
+    slope_ : float
+        The scale that makes scores into log probabilities.
+
+    Examples
+    --------
+    >>> table = vp.features.CPP().transform(data).assign(random_number=np.random.default_rng(0).normal(size=len(data)))
+    >>> experts = {"voice": {"kernels": ["cpp"]}, "chance": {"kernels": ["random"]}}
+    >>> classifier = vp.models.KernelMean(experts).fit(table, data["label"], groups=data["speaker"])
+    >>> {name: round(weight, 2) for name, weight in classifier.expert_weights_.items()}
+    {'voice': 1.0, 'chance': 0.0}
     """
 
     version = 2
@@ -41,7 +62,6 @@ class KernelMean(TableClassifier):
         self.skip_absent = skip_absent
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
         values, codes, measured = self._training_rows(X, y)
         speakers = take(optional_speakers(X, groups), measured)
         columns = pd.Index(getattr(self, "feature_names_in_", [f"x_{n}" for n in range(values.shape[1])]), dtype=str)
@@ -63,7 +83,8 @@ class KernelMean(TableClassifier):
             dual, offset, left_out = _solve(self._kernel(self.training_rows_, kernels), targets, weights, ridge, people)
             self.fits_[name] = list(kernels), dual, offset
             held_out.append(left_out)
-        shares, self.slope_ = np.full(len(experts), 1 / len(experts)), float(n_classes)
+        shares = np.full(len(experts), 1 / len(experts))
+        self.slope_ = float(n_classes)
         if speakers is not None:
             errors = np.square(np.array(held_out) - targets).sum(axis=2) @ weights
             log_likelihoods = -len(set(speakers)) / 2 * np.log(errors + 1e-12)  # for normal errors

@@ -18,10 +18,26 @@ _COARSE = 10  # cepstral coefficients that say which sound it is, and little of 
 class Supervector(TransformerMixin, BaseEstimator):
     """Replace each column of frame sequences by how far its mean, in each kind of sound, is from the usual.
 
-    The first such column, normally MFCC, says which kind of sound a frame is. Two mixtures of `n_components` decide
-    that: one of the frames with their deltas, and one of their coarse shape and their place in the recording, which
-    aligns the sounds of a fixed sentence. `relevance` is the number of frames at which a mean is half trusted. The
-    other sequences must have the same frames. Numeric columns pass through.
+    The first such column, normally MFCC, says which kind of sound a frame is. Two Gaussian mixtures decide that: one of
+    the frames with their deltas, and one of their coarse shape and their place in the recording, which aligns the
+    sounds of a fixed sentence. The other sequences must have the same frames. Numeric columns pass through.
+
+    Parameters
+    ----------
+    n_components : int, default 64
+        The kinds of sound in each mixture; fewer if there are under 15 training frames for each.
+    relevance : float, default 4.0
+        The number of frames at which a mean is half trusted.
+    random_state : int or None, default 0
+        The seed of the mixtures, and of the frames that are drawn to fit them.
+
+    Examples
+    --------
+    Two mixtures of 4 components, on 13 coefficients and their deltas, give 2 * 4 * 26 columns:
+
+    >>> frames = vp.features.Frames("mfcc", n_coefficients=13).transform(data[:10])
+    >>> vp.models.Supervector(n_components=4).fit_transform(frames).shape
+    (10, 208)
     """
 
     def __init__(self, n_components: int = 64, *, relevance: float = 4.0, random_state: int | None = 0) -> None:
@@ -30,10 +46,37 @@ class Supervector(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        """Fit the mixtures, and learn the usual mean of each kind of sound.
+
+        Parameters
+        ----------
+        X : DataFrame
+            With a column of frame sequences or several, as `Frames` makes.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         self.fit_transform(X)
         return self
 
     def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
+        """Fit, and pool the same recordings.
+
+        Parameters
+        ----------
+        X : DataFrame
+            With a column of frame sequences or several, as `Frames` makes.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        DataFrame
+            As from `transform`.
+        """
         check_range("n_components", self.n_components, 1, 1024, whole=True)
         self.sequences_ = list(X.select_dtypes(exclude="number"))
         self.others_ = [name for name in X if name not in self.sequences_]
@@ -57,11 +100,35 @@ class Supervector(TransformerMixin, BaseEstimator):
         return self._table(X, counts, sums)
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Pool each recording's frames.
+
+        Parameters
+        ----------
+        X : DataFrame
+            With the columns that it was fitted on.
+
+        Returns
+        -------
+        DataFrame
+            The numeric columns, then the shifts of the means in the units of the frames. NaN where a sequence, or the
+            first one, was not measured.
+        """
         check_is_fitted(self)
         return self._table(X, *self._statistics(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The numeric columns, then `supervector_<kind>_<number>`."""
+        """The names of the columns that `transform` gives.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            The numeric columns, then `supervector_<kind>_<number>`.
+        """
         kinds = [name.removeprefix("frames_") for name in self.sequences_]
         pooled = [
             f"supervector_{kind}_{n}" for kind, means in zip(kinds, self.means_, strict=True) for n in range(means.size)
@@ -83,10 +150,8 @@ class Supervector(TransformerMixin, BaseEstimator):
                 for total, frames in zip(sums, (views[0], *others), strict=True):
                     if isinstance(frames, np.ndarray) and frames[0].size == total.shape[2]:
                         # Shuffling one column for importance pairs sequences of different lengths.
-                        total[row] = (
-                            posteriors.T
-                            @ frames.reshape(len(frames), -1)[np.arange(len(guide)) * len(frames) // len(guide)]
-                        )
+                        aligned = np.arange(len(guide)) * len(frames) // len(guide)
+                        total[row] = posteriors.T @ frames.reshape(len(frames), -1)[aligned]
         return counts, sums
 
     def _table(self, X: pd.DataFrame, counts: np.ndarray, sums: list[np.ndarray]) -> pd.DataFrame:

@@ -38,7 +38,8 @@ class KernelSVM(ProbabilisticClassifier):
         self.classes_, self.support_vectors_ = machine.classes_, X[machine.support_]
         # One column of weights for each pair of classes, signed so that a positive margin favours the first.
         own = np.repeat(np.arange(len(self.classes_)), machine.n_support_)
-        dual, sign = machine.dual_coef_, -1 if len(self.classes_) == 2 else 1
+        dual = machine.dual_coef_
+        sign = -1 if len(self.classes_) == 2 else 1
         columns = [dual[j - 1] * (own == i) + dual[i] * (own == j) for i, j in self._pairs()]
         self.weights_, self.intercepts_ = sign * np.column_stack(columns), sign * machine.intercept_
         return self

@@ -52,11 +52,40 @@ def make_model(
 ) -> VoiceModel:
     """An unfitted classifier of recordings.
 
-    With no arguments, it is the `default` recipe. `recipe` is a built-in name, a YAML file or a `Recipe`, and
-    `settings` replace its fields: `features`, `preprocess`, `selector`, `classifier` (a list votes), `members`,
-    `weights`, `tune`, `calibrate`, `sensitivity`, `positive`, `windows`, `augment`, `covariates`, `sample_rate` and
-    `random_state`. Giving features, a selector, classifiers or `tune` with no recipe starts from acoustic, cepstral and
-    CPP features with an RBF SVM.
+    With no arguments, it is the `default` recipe. With no recipe, naming `features`, `selector`, `classifier`,
+    `members` or `tune` starts from acoustic, cepstral and CPP features with an RBF SVM; other settings alone extend the
+    default.
+
+    Parameters
+    ----------
+    recipe : str, path or Recipe, optional
+        A built-in name, a YAML file or a `Recipe`.
+    n_jobs : int, optional
+        Workers for extraction, as in joblib.
+    memory : path, optional
+        A folder in which to keep measurements between runs.
+    **settings
+        Fields of `Recipe` to replace: `features`, `preprocess`, `selector`, `classifier` (a list votes), `members`,
+        `weights`, `tune`, `calibrate`, `sensitivity`, `positive`, `windows`, `augment`, `covariates`, `sample_rate`,
+        `random_state` and `protocol`.
+
+    Returns
+    -------
+    VoiceModel
+        A scikit-learn classifier of paths, Recordings or a manifest.
+
+    Examples
+    --------
+    >>> vp.make_model().recipe()["name"]
+    'default'
+
+    A search reaches the settings of its parts by short names, such as `C` or `cpp__preset`:
+
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> model = vp.make_model(features=["cpp"], classifier="svm")
+    >>> search = GridSearchCV(model, {"C": [0.3, 3]}, cv=vp.SpeakerKFold(3), scoring=vp.make_scorer())
+    >>> bool(search.fit(data, data["label"]).best_score_ > 0.8)
+    True
     """
     plan = Recipe().replace(**settings).completed() if recipe is None else load_recipe(recipe).replace(**settings)
     seed = plan.random_state
@@ -159,4 +188,6 @@ def _parts(what: str, specs: Any, known: Mapping[str, str]) -> list[Any]:
 
 
 def _listed(value: Any) -> Sequence[Any]:
-    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list | tuple) else [value]

@@ -23,7 +23,57 @@ _BUILT_IN = files("voicepath.models.recipes") / "built_in"
 
 @dataclass(frozen=True)
 class Recipe:
-    """What `make_model` builds, and how `evaluate` tests it. A part is a name, `{name: settings}`, or an estimator."""
+    """What `make_model` builds, and how `evaluate` tests it.
+
+    A part is a name, `{name: settings}`, or an estimator. A recipe that names none of `features`, `selector`,
+    `classifier`, `members` and `tune` extends the default recipe. Any other starts from acoustic, cepstral and CPP
+    features with an RBF SVM.
+
+    Parameters
+    ----------
+    name : str, default "custom"
+        What reports call it.
+    description : str, optional
+        A line on what it is.
+    preprocess : part or list of parts, optional
+        In order, from resample, band_pass, wiener, wavelet_denoise, trim_silence, normalize and pre_emphasis.
+    features : part or list of parts, optional
+        Feature families; and supervector, for MFCC frames that are pooled by `Supervector`.
+    selector : part or list of parts, optional
+        cfs, information_gain, or both in turn.
+    classifier : part or list of parts, optional
+        By the names of `make_classifier`. A list votes.
+    members : list of dict, optional
+        Voters, each with its own `preprocess`, `features`, `selector`, `classifier`, `tune` or `covariates`.
+    weights : list of float or "cv", optional
+        A number for each voter, or "cv" for its UAR above chance in inner folds. The default is equal votes.
+    tune : bool or dict, default False
+        True for a small grid on the classifier, or a grid such as `{"C": [1, 10]}`.
+    calibrate : bool, default False
+        Whether to fit the probabilities to inner held-out data.
+    sensitivity : float, optional
+        Decide at the threshold that reaches this sensitivity, from 0.01 to 1, in inner folds.
+    positive : label or list of labels, optional
+        The classes of patients, for that threshold and for `evaluate`.
+    windows : float or dict, optional
+        Score windows of this many seconds, and average them. A dict has `length` and `overlap`.
+    augment : bool, part or list of parts, optional
+        Train on two changed copies of each recording too: True, or some of time_shift, gain and add_noise.
+    covariates : list of str, optional
+        Columns of the manifest to add as features, such as age and sex.
+    sample_rate : int, optional
+        A fixed working rate in hertz. By default it follows from the training audio, as in `VoiceModel`.
+    random_state : int, default 0
+        The seed of the model.
+    protocol : dict, optional
+        Defaults for `evaluate`: `cv`, `repeats`, `paired` and `random_state`.
+
+    Examples
+    --------
+    >>> recipe = vp.Recipe(name="breathiness", features=["cpp"], classifier={"svm": {"C": 3}})
+    >>> vp.make_model(recipe).recipe()
+    {'name': 'breathiness', 'features': ['cpp'], 'classifier': {'svm': {'C': 3}}}
+    """
 
     name: str = "custom"
     description: str = ""
@@ -55,13 +105,30 @@ class Recipe:
             check_choice("protocol key", key, PROTOCOL_KEYS)
 
     def replace(self, **settings: Any) -> "Recipe":
-        """A copy with some fields changed. A misspelt one is refused, with the nearest valid name."""
+        """A copy with some fields changed.
+
+        Parameters
+        ----------
+        **settings
+            New values, by field. A misspelt field is refused, with the nearest valid name.
+
+        Returns
+        -------
+        Recipe
+        """
         for key in settings:
             check_choice("recipe key", key, [field.name for field in dataclasses.fields(self)])
         return dataclasses.replace(self, **settings)
 
     def completed(self) -> "Recipe":
-        """This recipe if it says what the model is; and otherwise the default, with this one's changes."""
+        """The recipe in full.
+
+        Returns
+        -------
+        Recipe
+            This one if it names `features`, `selector`, `classifier`, `members` or `tune`; and otherwise the default,
+            with this one's changes.
+        """
         if any(getattr(self, key) not in (None, False) for key in _MODEL_KEYS):
             return self
         usual = vars(Recipe())
@@ -69,7 +136,13 @@ class Recipe:
         return load_recipe("default").replace(**changes)
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields that differ from their defaults, as plain data. An estimator becomes its settings."""
+        """The recipe as plain data.
+
+        Returns
+        -------
+        dict
+            The name, and the fields that differ from their defaults. An estimator becomes its settings.
+        """
         usual = vars(Recipe())
         plain = {key: settings_of(value) for key, value in vars(self).items()}
         return {key: value for key, value in plain.items() if value != usual[key] or key == "name"}
@@ -81,7 +154,28 @@ def recipe_names() -> list[str]:
 
 
 def load_recipe(recipe: Recipe | PathLike) -> Recipe:
-    """A built-in recipe by name, or one from a YAML file."""
+    """A built-in recipe by name, or one from a YAML file.
+
+    Parameters
+    ----------
+    recipe : str, path or Recipe
+        A name such as "default", "best" or "compare-svm", or a file whose keys are the fields of `Recipe`.
+
+    Returns
+    -------
+    Recipe
+        One that names none of `features`, `selector`, `classifier`, `members` and `tune` extends the default.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("screening.yaml").write_text("sensitivity: 0.95")
+    >>> recipe = vp.load_recipe("screening.yaml")
+    >>> recipe.name, recipe.sensitivity
+    ('screening', 0.95)
+    >>> recipe.features == vp.load_recipe("default").features
+    True
+    """
     if isinstance(recipe, Recipe):
         return recipe.completed()
     path = Path(recipe)

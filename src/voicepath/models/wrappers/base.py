@@ -16,8 +16,25 @@ class Wrapper(ProbabilisticClassifier):
     estimator: Any
     estimator_: Any
 
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit a copy of `estimator`. Any inner split is by speaker.
+
+        Parameters
+        ----------
+        X : DataFrame, array or list
+            What `estimator` takes: recordings, or a table of features.
+        y : array-like
+            Each row's class.
+        groups : array-like, optional
+            Each row's speaker. The default is the `speaker` column of `X`.
+
+        Returns
+        -------
+        self
+        """
+        raise NotImplementedError
+
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class; NaN for a row that cannot be scored."""
         check_is_fitted(self)
         return probabilities_of(self.estimator_, X, self.classes_)
 

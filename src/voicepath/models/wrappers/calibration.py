@@ -14,7 +14,35 @@ from voicepath.models.wrappers.base import Wrapper
 
 
 class Calibrated(Wrapper):
-    """Rescale and shift the log probabilities to fit inner held-out data, with the classes weighted equally."""
+    """Rescale and shift the log probabilities to fit inner held-out data, with the classes weighted equally.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier of recordings or of tables.
+    n_splits : int, default 5
+        The number of inner folds by speaker; fewer if a class has fewer speakers.
+    random_state : int or None, default 0
+        The seed of those folds.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The copy that was fitted on all the training data.
+    slope_ : float
+        What the log probabilities are multiplied by. Under 1, the estimator was overconfident.
+    offsets_ : ndarray of shape (classes,)
+        What is then added to each.
+
+    Examples
+    --------
+    Naive Bayes counts five copies of a measure as five pieces of evidence, and calibration undoes that:
+
+    >>> copies = np.tile(data[["true_hnr"]], 5)
+    >>> model = vp.models.Calibrated(vp.models.make_classifier("nb"))
+    >>> round(model.fit(copies, data["label"], groups=data["speaker"]).slope_, 1)
+    0.2
+    """
 
     def __init__(self, estimator: Any, *, n_splits: int = 5, random_state: int | None = 0) -> None:
         self.estimator = estimator
@@ -22,7 +50,6 @@ class Calibrated(Wrapper):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
         y = np.asarray(y)
         probabilities, truth = out_of_fold(self.estimator, X, y, groups, self.n_splits, self.random_state)
         self.slope_, self.offsets_ = fit_calibration(_logarithm(probabilities), np.searchsorted(np.unique(y), truth))
@@ -34,9 +61,37 @@ class Calibrated(Wrapper):
 
 
 class Thresholded(Wrapper):
-    """Decide for the positive class at the threshold that reached `sensitivity` in inner folds.
+    """Decide for the positive class at the threshold that reached a sensitivity in inner folds.
 
     Probabilities are unchanged. With several positive classes, the threshold is on their sum.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier of recordings or of tables.
+    sensitivity : float, default 0.9
+        The share of positive recordings to find, from 0.01 to 1.
+    positive : label or list of labels, optional
+        The classes of patients. Not needed where the controls have a usual name, such as healthy or HC.
+    n_splits : int, default 5
+        The number of inner folds by speaker; fewer if a class has fewer speakers.
+    random_state : int or None, default 0
+        The seed of those folds.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The copy that was fitted on all the training data.
+    threshold_ : float
+        The lowest probability that counts as positive.
+
+    Examples
+    --------
+    Where the classes overlap, missing no patient means deciding for them on less than even odds:
+
+    >>> model = vp.models.Thresholded(vp.models.make_classifier("logistic"), sensitivity=1.0)
+    >>> model.fit(data[["true_hnr"]], data["label"], groups=data["speaker"]).threshold_ < 0.5
+    True
     """
 
     def __init__(
@@ -55,7 +110,6 @@ class Thresholded(Wrapper):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
         check_range("sensitivity", self.sensitivity, 0.01, 1)
         y = np.asarray(y)
         classes = np.unique(y)

@@ -16,9 +16,30 @@ _FORBIDDEN = ("label", "speaker", "path", "diagnosis")
 
 
 class Covariates(TransformerMixin, BaseEstimator):
-    """The table that `features` makes, with the manifest's `columns` beside it. Text becomes one column per value.
+    """A table of features, with some of the manifest's columns beside it.
 
     A recording that could not be measured stays an empty row, so it is never scored on its covariates alone.
+
+    Parameters
+    ----------
+    features : transformer
+        What makes the table from recordings: a family, a `FeatureExtractor` or a pipeline.
+    columns : list of str, default ("age", "sex")
+        The columns to add, which cannot be `label`, `diagnosis`, `speaker` or `path`. Text becomes one column per
+        value.
+
+    Attributes
+    ----------
+    features_ : transformer
+        The fitted copy of `features`.
+    categories_ : dict
+        The values of each text column in training.
+
+    Examples
+    --------
+    >>> table = vp.models.Covariates(vp.features.CPP(), ["age", "sex"]).fit_transform(data, data["label"])
+    >>> list(table.filter(like="covariate"))
+    ['covariate_age', 'covariate_sex_female', 'covariate_sex_male']
     """
 
     def __init__(self, features: Any, columns: Sequence[str] = ("age", "sex")) -> None:
@@ -26,12 +47,41 @@ class Covariates(TransformerMixin, BaseEstimator):
         self.columns = columns
 
     def fit(self, X: AudioInput, y: Any = None, groups: Any = None) -> Self:
-        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
+        """Fit a copy of `features`, and learn the values of the text columns.
+
+        Parameters
+        ----------
+        X : DataFrame
+            A manifest that has `columns`.
+        y : array-like, optional
+            Each row's class.
+        groups : array-like, optional
+            Each row's speaker. The default is the `speaker` column of `X`.
+
+        Returns
+        -------
+        self
+        """
         self.fit_transform(X, y, groups)
         return self
 
     def fit_transform(self, X: AudioInput, y: Any = None, groups: Any = None) -> pd.DataFrame:
-        """Fit, and return the table of `X`."""
+        """Fit, and make the table of the same recordings.
+
+        Parameters
+        ----------
+        X : DataFrame
+            A manifest that has `columns`.
+        y : array-like, optional
+            Each row's class.
+        groups : array-like, optional
+            Each row's speaker. The default is the `speaker` column of `X`.
+
+        Returns
+        -------
+        DataFrame
+            As from `transform`.
+        """
         if isinstance(self.columns, str) or any(name in _FORBIDDEN for name in self.columns):
             raise ValueError(f"covariates must be a list of columns, none of {_FORBIDDEN}; got {self.columns!r}.")
         self.categories_ = categories_of(self._values(X))
@@ -39,7 +89,19 @@ class Covariates(TransformerMixin, BaseEstimator):
         return self._beside(fit_by_speaker(self.features_, X, y, optional_speakers(X, groups), "fit_transform"), X)
 
     def transform(self, X: AudioInput) -> pd.DataFrame:
-        """The features, and a `covariate_` column for each number or category."""
+        """The features with the covariates beside them.
+
+        Parameters
+        ----------
+        X : DataFrame
+            A manifest that has `columns`.
+
+        Returns
+        -------
+        DataFrame
+            The features, and a `covariate_` column for each number or category. Those are NaN where the manifest has no
+            value, or where no feature was measured.
+        """
         return self._beside(self.features_.transform(X), X)
 
     def _beside(self, table: pd.DataFrame, X: AudioInput) -> pd.DataFrame:

@@ -19,7 +19,30 @@ from voicepath.preprocessing import AddNoise, Gain, Step, TimeShift
 
 
 class Windowed(Wrapper):
-    """Train on windows of `length` seconds that overlap by the share `overlap`, and average them per recording."""
+    """Train on windows of each recording, and average their probabilities.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier of recordings.
+    length : float, default 0.96
+        The length of a window in seconds, from 0.2 to 600. A shorter recording is one window.
+    overlap : float, default 0.5
+        The share of a window that the next one covers too, from 0 to 0.95.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The copy that was fitted on the windows.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> pipeline = make_pipeline(vp.features.CPP(), vp.models.make_classifier())
+    >>> model = vp.models.Windowed(pipeline, length=0.5).fit(data[:10], data["label"][:10])
+    >>> model.predict_windows(["voice.wav"])[["start", "end"]].to_numpy().tolist()
+    [[0.0, 0.5], [0.25, 0.75], [0.5, 1.0]]
+    """
 
     def __init__(self, estimator: Any, length: float = 0.96, *, overlap: float = 0.5) -> None:
         self.estimator = estimator
@@ -27,22 +50,55 @@ class Windowed(Wrapper):
         self.overlap = overlap
 
     def fit(self, X: AudioInput, y: Any, groups: Any = None) -> Self:
-        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
         windows, rows, _ = self._windows(X)
         return self._fit_inner(windows, np.asarray(y)[rows], take(optional_speakers(X, groups), rows))
 
     def routes(self, X: AudioInput) -> Iterator[Route]:
-        """The fitted model, with the windows that it is asked about."""
+        """What this wrapper asks of the model inside it.
+
+        Parameters
+        ----------
+        X : DataFrame, or list of paths or Recordings
+            The recordings.
+
+        Yields
+        ------
+        Route
+            The fitted model, the windows, and the place in `X` of each window's recording.
+        """
         windows, rows, _ = self._windows(X)
         yield Route(self.estimator_, windows, rows)
 
     def predict_proba(self, X: AudioInput) -> np.ndarray:
-        """The mean over each recording's windows."""
+        """The mean of the probabilities over each recording's scored windows.
+
+        Parameters
+        ----------
+        X : DataFrame, or list of paths or Recordings
+            The recordings.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`. NaN if no window can be scored.
+        """
         windows, rows, _ = self._windows(X)
         return mean_probabilities(super().predict_proba(windows), rows, len(as_manifest(X)))
 
     def predict_windows(self, X: AudioInput) -> pd.DataFrame:
-        """Each window's `path`, `start` and `end` in seconds, and `p_<class>`, under its row's index."""
+        """The probabilities of each window.
+
+        Parameters
+        ----------
+        X : DataFrame, or list of paths or Recordings
+            The recordings.
+
+        Returns
+        -------
+        DataFrame
+            Each window's `path`, `start` and `end`, and a `p_<class>` for each class, under its recording's index.
+            Times are in seconds from the start of the recording or span. NaN for a window that cannot be scored.
+        """
         windows, _, spans = self._windows(X)
         table = describe_rows(windows)[["path"]].assign(start=spans[:, 0], end=spans[:, 1])
         table[[f"p_{label}" for label in self.classes_]] = score(self.estimator_, windows, self.classes_).probabilities
@@ -55,9 +111,9 @@ class Windowed(Wrapper):
         rows, spans, windows = [], [], []
         for row, (recording, duration) in enumerate(zip(as_recordings(X), durations, strict=True)):
             several = duration > self.length
-            for start in (
-                np.arange(0, duration - self.length + 1e-9, self.length * (1 - self.overlap)) if several else [0]
-            ):
+            hop = self.length * (1 - self.overlap)
+            starts = np.arange(0, duration - self.length + 1e-9, hop) if several else [0]
+            for start in starts:
                 rows.append(row)
                 spans.append((round(float(start), 6), round(float(start) + self.length, 6) if several else duration))
                 windows.append(recording.span(*spans[-1]) if several else recording)
@@ -65,9 +121,31 @@ class Windowed(Wrapper):
 
 
 class Augmented(Wrapper):
-    """Train on each recording and `copies` randomly changed copies of it. What is scored is never changed.
+    """Train on each recording and on randomly changed copies of it. What is scored is never changed.
 
-    `steps` defaults to a time shift, a gain and added noise.
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier of recordings.
+    steps : list of Step, optional
+        The changes that each copy goes through. The default is a time shift, a gain and added noise.
+    copies : int, default 2
+        The number of copies of each recording, from 1 to 100. They keep its speaker.
+    random_state : int, default 0
+        The seed of the changes.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The copy of `estimator` that was fitted on the recordings and their copies.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> pipeline = make_pipeline(vp.features.CPP(), vp.models.make_classifier("knn"))
+    >>> model = vp.models.Augmented(pipeline, copies=2).fit(data[:6], data["label"][:6])
+    >>> model.estimator_[-1].estimator_.n_samples_fit_
+    18
     """
 
     def __init__(
@@ -79,7 +157,6 @@ class Augmented(Wrapper):
         self.random_state = random_state
 
     def fit(self, X: AudioInput, y: Any, groups: Any = None) -> Self:
-        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
         check_range("copies", self.copies, 1, 100, whole=True)
         versions = [with_recordings(X, as_recordings(X))]
         for copy in range(self.copies):

@@ -20,7 +20,33 @@ from voicepath.parameters import parts_by_prefix, with_full_names
 class Tuned(Wrapper):
     """Choose the settings with the best mean one-against-rest AUC in inner folds, and refit with them.
 
-    `space` is a grid as for `GridSearchCV`. The default is a small one for the named classifier in `estimator`.
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier of recordings or of tables.
+    space : dict, optional
+        A grid as for `GridSearchCV`, where a short name such as `C` or `cpp__preset` stands for each setting that ends
+        so. The default is a small grid for the named classifier in `estimator`.
+    n_splits : int, default 3
+        The number of inner folds by speaker; fewer if a class has fewer speakers.
+    random_state : int or None, default 0
+        The seed of those folds.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The copy that was fitted on all the training data with the best settings.
+    best_params_ : dict
+        Those settings, under their full names.
+    best_score_ : float
+        Their mean AUC in the inner folds.
+
+    Examples
+    --------
+    >>> table = vp.features.CPP().transform(data)
+    >>> model = vp.models.Tuned(vp.models.make_classifier("knn"), {"n_neighbors": [1, 9]})
+    >>> model.fit(table, data["label"], groups=data["speaker"]).best_params_
+    {'estimator__n_neighbors': 9}
     """
 
     version = 2
@@ -39,7 +65,6 @@ class Tuned(Wrapper):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
         y, speakers = np.asarray(y), speakers_of(X, groups)
         candidates = ParameterGrid(self.space or self._usual_space())
         # One grid for each candidate, so that a short name which reaches two parts moves them together.

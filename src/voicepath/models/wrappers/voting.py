@@ -19,8 +19,32 @@ from voicepath.parameters import NamedParts, numbered
 class Voting(NamedParts, ProbabilisticClassifier):
     """The weighted mean of the members' probabilities. A member that cannot score a row leaves it to the others.
 
-    Members are names, classifiers, or whole pipelines with their own features. `weights` is None for equal votes, a
-    number for each member, or "cv" for each member's UAR above chance in `n_splits` inner folds by speaker.
+    Parameters
+    ----------
+    members : list
+        Names as for `make_classifier`, classifiers, or whole pipelines with their own features. Any may be a
+        `(name, estimator)` pair; the others are named after their classifier.
+    weights : list of float or "cv", optional
+        A number for each member, or "cv" for each member's UAR above chance in inner folds. The default is equal votes.
+    n_splits : int, default 3
+        The number of inner folds by speaker, for `weights="cv"`.
+    random_state : int or None, default 0
+        The seed of those folds, and of the members that are given by name.
+
+    Attributes
+    ----------
+    members_ : list
+        The fitted members.
+    weights_ : ndarray of shape (members,)
+        Each one's share of the vote.
+
+    Examples
+    --------
+    >>> voting = vp.models.Voting(["svm", ("bayes", vp.models.make_classifier("nb"))], weights=[3, 1])
+    >>> list(voting.named_parts())
+    ['svm', 'bayes']
+    >>> voting.fit(vp.features.CPP().transform(data), data["label"]).weights_.tolist()
+    [0.75, 0.25]
     """
 
     _parts_parameter = "members"
@@ -39,7 +63,13 @@ class Voting(NamedParts, ProbabilisticClassifier):
         self.random_state = random_state
 
     def named_parts(self) -> dict[str, Any]:
-        """The members by name, as a grid reaches them: `svm__estimator__C`."""
+        """The members by name, as a grid reaches them: `svm__estimator__C`.
+
+        Returns
+        -------
+        dict
+            Each member as an unfitted classifier. Names that repeat are numbered: svm-1, svm-2.
+        """
         pairs = [member if isinstance(member, tuple) else (None, member) for member in self.members]
         classifiers = [as_classifier(member, self.random_state) for _, member in pairs]
         names = [name or classifier_name(each) for (name, _), each in zip(pairs, classifiers, strict=True)]
@@ -49,7 +79,21 @@ class Voting(NamedParts, ProbabilisticClassifier):
         return list(parts.items())
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit. `groups` has each row's speaker, and is by default the `speaker` column of `X`."""
+        """Fit a copy of each member, and set the weights.
+
+        Parameters
+        ----------
+        X : DataFrame, array or list
+            What the members take: recordings, or a table of features.
+        y : array-like
+            Each row's class.
+        groups : array-like, optional
+            Each row's speaker. The default is the `speaker` column of `X`.
+
+        Returns
+        -------
+        self
+        """
         members, speakers = list(self.named_parts().values()), optional_speakers(X, groups)
         self.members_ = [fit_copy(member, X, y, speakers) for member in members]
         y = np.asarray(y).ravel()
