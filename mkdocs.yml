@@ -16,6 +16,7 @@ plugins:
             show_bases: false
             merge_init_into_class: true
             heading_level: 3
+            docstring_style: numpy
 nav:
   - A first study: index.md
   - Your own data: data.md

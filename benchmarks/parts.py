@@ -1,4 +1,4 @@
-"""Every step, family, selector and classifier, on small and large inputs. Usage: python -m benchmarks.parts
+"""Every step, family, selector and classifier, on small and large inputs. Usage: python -m benchmarks.parts [PART]
 
 Audio is real, at 44.1 kHz; tables are synthetic. The peers are Praat's pitch track for audio, and scikit-learn's plain
 SVC for tables. The last table times the same work through each interface.
@@ -8,12 +8,15 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from librosa.feature import delta
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import QuantileTransformer
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
@@ -22,7 +25,10 @@ from benchmarks.measuring import Stopwatch, real_audio
 from tests.references import praat
 from tests.references.corpora import corpus
 from voicepath import features, preprocessing
+from voicepath.dsp.spectra import with_deltas
 from voicepath.models.estimators.catalog import CLASSIFIERS
+from voicepath.models.estimators.kernel_mean import _learn_scaling, _scale
+from voicepath.models.estimators.svm import KernelSVM
 
 
 def instances(module, base):
@@ -87,7 +93,32 @@ def interfaces():
     return pd.DataFrame(columns)
 
 
+def pieces():
+    """Why three pieces are voicepath's own, although a library has them."""
+    random = np.random.default_rng(0)
+    frames, table = random.standard_normal((200, 20), np.float32), random.standard_normal((800, 500), np.float32)
+    wide, y = random.standard_normal((800, 6373)), np.arange(800) % 2
+    quantiles = QuantileTransformer(n_quantiles=200, output_distribution="normal")
+    pairs = {
+        "deltas of 200 frames": (lambda: with_deltas(frames), lambda: [delta(frames, order=n, axis=0) for n in (1, 2)]),
+        "normal scores, 800 x 500": (
+            lambda: _scale(table, _learn_scaling(table)),
+            lambda: quantiles.fit_transform(table),
+        ),
+        "RBF SVM, 800 x 6,373": (
+            lambda: KernelSVM().fit(wide, y).predict(wide),
+            lambda: SVC().fit(wide, y).predict(wide),
+        ),
+    }
+    ratios = {}
+    for name, functions in pairs.items():
+        ours, theirs = (min(timeit.repeat(function, number=1, repeat=5)) for function in functions)
+        ratios[name] = theirs / ours
+    return pd.DataFrame({"times faster than the library's": ratios})
+
+
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for part in (audio, tables, interfaces):
-            print(part().round(2).to_string(), end="\n\n", flush=True)
+        parts = {part.__name__: part for part in (audio, tables, pieces, interfaces)}
+        for name in sys.argv[1:] or parts:
+            print(parts[name]().round(2).to_string(), end="\n\n", flush=True)

@@ -89,6 +89,9 @@ def test_a_span_is_the_same_from_a_file_and_from_an_array(write, voice):
         np.testing.assert_array_equal(recording.span(0.25, 0.5).samples, voice.samples[8000:12000])
     with pytest.raises(AudioError, match="outside"):
         voice.span(0.5, 2).read()
+    for start, end in ((0, 0.8), (-0.1, 0.1)):
+        with pytest.raises(AudioError, match="outside"):
+            Recording(write("a.flac", voice.samples), start=0.2, end=0.5).span(start, end).read()
 
 
 def test_a_recording_is_lazy_immutable_and_a_scalar(write, voice):

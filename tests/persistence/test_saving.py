@@ -6,7 +6,9 @@ import zipfile
 import numpy as np
 import pytest
 import skops.io
+from scipy.stats import loguniform
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, StackingClassifier
 from sklearn.feature_selection import RFECV, SelectKBest, mutual_info_classif
@@ -14,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 import voicepath as vp
@@ -167,7 +169,7 @@ def test_what_could_not_be_loaded_is_not_saved_and_the_old_file_stays(saved, coh
         [SelectKBest(mutual_info_classif, k=2), PCA(1), HistGradientBoostingClassifier(max_iter=3, min_samples_leaf=2)],
         [GridSearchCV(SVC(), {"C": [1, 10]}, cv=StratifiedKFold(2), scoring="roc_auc")],
         [GridSearchCV(make_classifier("svm"), {"C": [1, 10]}, cv=vp.SpeakerKFold(2), scoring=vp.make_scorer())],
-        [RandomizedSearchCV(SVC(), {"C": [1, 10]}, n_iter=2, cv=2)],
+        [RandomizedSearchCV(SVC(), {"C": loguniform(1, 10)}, n_iter=2, cv=2)],
         [CalibratedClassifierCV(SVC(), cv=2)],
         [RFECV(LogisticRegression(), cv=2), StackingClassifier([("svm", SVC()), ("nb", GaussianNB())], cv=2)],
     ],
@@ -178,6 +180,13 @@ def test_ordinary_scikit_learn_parts_can_be_saved(tmp_path, cohort, voice, steps
     vp.save_model(model, tmp_path / "model.skops")
     loaded = vp.load_model(tmp_path / "model.skops")
     np.testing.assert_array_equal(loaded.predict_proba([voice]), model.predict_proba([voice]))
+
+
+def test_a_column_transformer_that_reads_the_manifest_can_be_saved(tmp_path, cohort):
+    front = make_column_transformer((CPP(), ["path"]), (OneHotEncoder(), ["sex"]), ("passthrough", ["age"]))
+    model = vp.train(make_pipeline(front, SVC()), cohort[:30])
+    vp.save_model(model, tmp_path / "model.skops")
+    assert vp.load_model(tmp_path / "model.skops").predict_table(cohort[30:]).equals(model.predict_table(cohort[30:]))
 
 
 def test_the_file_has_stable_names_and_versions_so_a_class_can_move_and_gain_a_setting(saved, monkeypatch):

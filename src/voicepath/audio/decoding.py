@@ -24,6 +24,7 @@ AUDIO_SUFFIXES = frozenset(
 DECODING_VERSION = 2
 """Raise this when a file could give other samples than before. It is part of the cache key."""
 MAX_DURATION_S = 3 * 3600
+END_TOLERANCE_S = 0.05
 MIN_RATE_HZ, MAX_RATE_HZ = 4000, 384_000
 
 _LONG_SAMPLES = 2**24
@@ -83,7 +84,7 @@ def span_indices(start: float | None, end: float | None, n_samples: int, sample_
     """The sample range of a span in seconds. An end that was rounded up by under 50 ms is taken as the file's end."""
     first = round((start or 0) * sample_rate)
     stop = n_samples if end is None else round(end * sample_rate)
-    if (start or end is not None) and not 0 <= first < min(stop, n_samples) >= stop - 0.05 * sample_rate:
+    if (start or end is not None) and not 0 <= first < min(stop, n_samples) >= stop - END_TOLERANCE_S * sample_rate:
         span = f"{start or 0:g} to {stop / sample_rate:g} s"
         raise AudioError(f"the span {span} is empty or outside the recording's {n_samples / sample_rate:.3f} s")
     stop = min(stop, n_samples)

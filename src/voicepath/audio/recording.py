@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from voicepath.audio.archives import open_file, version_of
-from voicepath.audio.decoding import check_rate, decode, read_channel, span_indices
+from voicepath.audio.decoding import END_TOLERANCE_S, check_rate, decode, read_channel, span_indices
 from voicepath.audio.formats.records import files_of
 from voicepath.audio.formats.source import array_source
 from voicepath.audio.screening import unusable
@@ -263,9 +263,10 @@ class Recording:
         """
         origin = self._origin
         if isinstance(origin, _File) and all(operation.local for operation in self._operations):
-            offset = origin.start or 0
-            stop = origin.end if end is None else min(offset + end, origin.end or np.inf)
-            return self._derive(replace(origin, start=offset + (start or 0), end=stop), self._operations)
+            offset, limit = origin.start or 0, origin.end or np.inf
+            stop = origin.end if end is None else min(offset + end, limit)
+            if (start or 0) >= 0 and offset + (end or 0) < limit + END_TOLERANCE_S:  # or else reading refuses it
+                return self._derive(replace(origin, start=offset + (start or 0), end=stop), self._operations)
         return self.then(_Span(start, end))
 
     def join(self, *others: "Recording") -> "Recording":

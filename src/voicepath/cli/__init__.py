@@ -22,4 +22,5 @@ def main() -> None:
             raise
         expected = isinstance(error, ValueError | OSError | ImportError)
         text = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        text = " ".join([text, *getattr(error, "__notes__", ())])
         sys.exit(f"Error: {'' if expected else f'{type(error).__name__}: '}{' '.join(text.split())}")

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from voicepath.clinical.statistics import false_discovery
+from voicepath.datasets.keys import without_keys
 from voicepath.datasets.speakers import speakers_of
 from voicepath.errors import ManifestError
 from voicepath.features import Family, FeatureExtractor
@@ -65,7 +66,9 @@ def change(
     """
     if label not in data:
         raise ManifestError(f"There is no {label!r} column. Name the one that says before or after with label=.")
-    if before is None or after is None:
+    if (before is None) != (after is None):
+        raise ValueError("Give both before= and after=, or neither.")
+    if before is None:
         values = {str(value).casefold(): value for value in data[label].dropna().unique()}
         usual = [order for order in _USUAL_ORDERS if set(order) <= values.keys()]
         if not usual:
@@ -74,7 +77,7 @@ def change(
     keys = [speakers_of(data), data[label].to_numpy()]
     if X is None:
         X = FeatureExtractor(features, n_jobs=n_jobs, memory=memory).transform(data)
-    table = (X if X.index.equals(data.index) else X.loc[data.index]).select_dtypes("number")
+    table = without_keys(X if X.index.equals(data.index) else X.loc[data.index]).select_dtypes("number")
     table = table.set_axis(pd.MultiIndex.from_arrays(keys)).rename_axis(columns="feature")
     if "task" not in data:
         return _changes(table, before, after)

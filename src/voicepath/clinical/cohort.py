@@ -12,7 +12,12 @@ from voicepath.datasets.speakers import speakers_of
 
 
 def cohort_table(
-    data: pd.DataFrame, columns: Sequence[str] = ("age", "sex"), *, label: str = "label", positive: Any = None
+    data: pd.DataFrame,
+    columns: Sequence[str] = ("age", "sex"),
+    *,
+    label: str = "label",
+    positive: Any = None,
+    negative: Any = None,
 ) -> pd.DataFrame:
     """Who is in a study: counts, and some columns by class.
 
@@ -27,8 +32,8 @@ def cohort_table(
         What to describe. A column that is absent or empty is passed over.
     label : str, default "label"
         The column that holds the classes.
-    positive : label or list of labels, optional
-        The classes of patients. Not needed where the controls have a usual name, such as healthy or HC.
+    positive, negative : label or list of labels, optional
+        The classes of patients, or those of controls. Not needed where the controls have a usual name, such as HC.
 
     Returns
     -------
@@ -56,7 +61,7 @@ def cohort_table(
         numeric = pd.api.types.is_numeric_dtype(data[name])
         people = data.groupby([label, "speaker"])[name].agg("mean" if numeric else "first").dropna()
         once = people[~people.index.get_level_values("speaker").duplicated(keep=False)]
-        is_patient = once.index.get_level_values(label).isin(positive_classes(classes, positive, column=label))
+        is_patient = once.index.get_level_values(label).isin(positive_classes(classes, positive, negative, label))
         testable = is_patient.any() and not is_patient.all() and once.nunique() > 1
         tests = {}
         if numeric:

@@ -57,6 +57,7 @@ def make_cohort(
     {'healthy': 26.0, 'pathological': 11.0}
     """
     check_range("n_speakers", n_speakers, 2, 10**6, whole=True)
+    check_range("recordings_per_speaker", recordings_per_speaker, 1, 10**4, whole=True)
     random = np.random.RandomState(random_state)
     ages = random.uniform(25, 60, n_speakers // 2 + 1)  # a patient and a control share an age and a sex
     rows = []

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
@@ -104,6 +105,7 @@ class NeuralClassifier(ProbabilisticClassifier):
             raise ValueError(f"hidden must be a multiple of 4; got {self.hidden!r}.")
         sequences = self._sequences(X, reset=True)
         y = column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
         check_consistent_length(sequences, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)

@@ -88,7 +88,7 @@ def feature_dictionary(families: Sequence[Family | Spec] = _CLASSICAL) -> pd.Dat
     """
     rows = [
         {"family": family.name, **feature._asdict(), "name": f"{family.name}_{feature.name}"}
-        for family in map(make_family, families)
+        for family in map(make_family, [families] if isinstance(families, str) else families)
         for feature in family.features()
     ]
     return pd.DataFrame(rows).set_index("name")

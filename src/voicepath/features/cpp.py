@@ -114,7 +114,8 @@ class CPP(Family):
         return values
 
     def _pitch_settings(self) -> PitchSettings:
-        return pitch_settings(*self.voicing_range or (self.pitch_floor, self.pitch_ceiling))
+        limits = (self.pitch_floor, self.pitch_ceiling) if self.voicing_range is None else self.voicing_range
+        return pitch_settings(*limits)
 
     def _preset(self) -> Preset:
         given = {"pitch_floor": self.pitch_floor, "pitch_ceiling": self.pitch_ceiling}

@@ -147,7 +147,7 @@ class VoiceModel(ProbabilisticClassifier):
         self.bandwidth_ = float(min(quality.table["quality_bandwidth_hz"].min(), self.sample_rate_ / 2))
         self.classes_ = np.unique(y)
         self.training_ = _summarize(manifest, y)
-        self._trained_speakers_ = remember_speakers(manifest)
+        self._trained_speakers_ = remember_speakers(pd.DataFrame({"speaker": [] if speakers is None else speakers}))
         estimator = with_task_fusion(self.estimator) if "task" in manifest else self.estimator
         inputs = self._prepare(manifest)
         with using(self.n_jobs, self.memory):

@@ -33,6 +33,7 @@ _OTHER_TYPES = re.compile(
     r"|sklearn\.(feature_selection|metrics|_loss|ensemble\._hist_gradient_boosting)\.[\w.]+"
     r"|sklearn\.(calibration|gaussian_process\.kernels|model_selection\._split|neighbors\._(kd|ball)_tree)\.\w+"
     r"|sklearn\.(neural_network\._stochastic_optimizers\.\w+|tree\._tree\.Tree|utils\._bunch\.Bunch)"
+    r"|sklearn\.utils\._metadata_requests\.(Method)?MetadataRequest"
 )
 
 

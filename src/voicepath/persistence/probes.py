@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 from voicepath.audio import Recording
 from voicepath.datasets.synthesis import synthesize
@@ -19,6 +22,7 @@ from voicepath.models.wrappers.fusion import TaskFusion
 
 _VOWELS = ((120, 0.4, 2.0, 28), (210, 0.8, 4.0, 20), (160, 2.0, 8.0, 12))  # F0, jitter, shimmer and HNR
 _SYLLABLES = ((135, "a"), (160, "i"), (125, "u"), (105, "a"))  # F0 and vowel
+_UNREAD = ("speaker", "visit")  # with these, the probes would be fused as one person's
 _PROBABILITY_TOLERANCE, _FEATURE_TOLERANCE = 2e-3, 1e-2
 
 
@@ -53,6 +57,7 @@ def answers(model: Any, file_format: int) -> dict[str, Any]:
             probes[list(part.columns)] = np.nan
         if isinstance(part, TaskFusion) and hasattr(part, "estimators_") and "task" not in probes:
             probes = pd.concat([probes.assign(task=task) for task in part.estimators_], ignore_index=True)
+    probes = probes.assign(**{name: value for name, value in _other_columns(model).items() if name not in probes})
     with using(study=StudyCache(isolated=True)):
         readings = measure(model, probes)
         probabilities = score(with_readings(model, readings), probes, np.asarray(model.classes_)).probabilities
@@ -62,6 +67,19 @@ def answers(model: Any, file_format: int) -> dict[str, Any]:
             sizes = [np.nanmean(np.abs(cell)) for cell in column if np.isfinite(cell).any()]
             features[name] = float(np.mean(sizes)) if sizes else np.nan
     return {"probabilities": probabilities.tolist(), "features": features}
+
+
+def _other_columns(model: Any) -> dict[str, Any]:
+    """A value that the model accepts for each column of the manifest that a ColumnTransformer reads."""
+    values: dict[str, Any] = {}
+    for part in parts_of(model):
+        names = list(getattr(part, "feature_names_in_", ()))
+        if isinstance(part, ColumnTransformer) and "path" in names:
+            values |= {name: np.nan if name in ("start", "end") else 0.0 for name in names if name not in _UNREAD}
+        elif isinstance(part, OneHotEncoder | OrdinalEncoder | SimpleImputer) and names:
+            known = part.statistics_ if isinstance(part, SimpleImputer) else [each[0] for each in part.categories_]
+            values |= {name: value for name, value in zip(names, known, strict=True) if name in values}
+    return values
 
 
 def agree(stored: dict[str, Any], found: dict[str, Any]) -> bool:

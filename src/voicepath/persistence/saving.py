@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.model_selection import ParameterSampler, RandomizedSearchCV
 from sklearn.utils.validation import check_is_fitted
 
 from voicepath.errors import ModelFileError, VoicepathWarning
@@ -190,6 +191,9 @@ def _for_storage(model: Any) -> Any:
     for part in parts_of(stored):
         vars(part).pop("_trained_speakers_", None)
         vars(part).update(dict.fromkeys({"memory", "n_jobs"} & vars(part).keys()))
+        if isinstance(part, RandomizedSearchCV):  # loading one of SciPy's distributions would run code from the file
+            drawn = ParameterSampler(part.param_distributions, part.n_iter, random_state=part.random_state)
+            part.param_distributions = [{name: [value] for name, value in each.items()} for each in drawn]
         if isinstance(part, NamedParts):  # a name would take the defaults of whichever version loads it
             setattr(part, part._parts_parameter, part._as_parameter(part.named_parts()))
     return stored

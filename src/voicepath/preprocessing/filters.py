@@ -82,7 +82,7 @@ def pre_emphasize(samples: np.ndarray, coefficient: float = 0.97) -> np.ndarray:
     >>> pre_emphasize(np.ones(3)).round(2).tolist()
     [1.0, 0.03, 0.03]
     """
-    emphasized = np.empty_like(samples)
+    emphasized = np.empty(len(samples))
     emphasized[:1] = samples[:1]
     np.multiply(samples[:-1], -coefficient, out=emphasized[1:])
     emphasized[1:] += samples[1:]

@@ -30,6 +30,7 @@ def normalize(samples: np.ndarray, *, method: str = "peak", level: float | None 
     >>> normalize(np.array([1.0, 3.0, 5.0])).tolist()
     [-1.0, 0.0, 1.0]
     """
+    check_choice("method", method, _USUAL_LEVELS)
     if len(samples) == 0 or samples.min() == samples.max():
         return np.zeros_like(samples)
     centred = samples - samples.mean()

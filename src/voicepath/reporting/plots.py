@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.utils.class_weight import compute_sample_weight
 
+from voicepath.datasets.keys import without_keys
 from voicepath.datasets.labels import negative_class
 from voicepath.errors import check_choice
 from voicepath.evaluation.metrics.outcomes import Outcomes, roc
@@ -290,6 +291,7 @@ def plot_embedding(table: pd.DataFrame, groups: Groups, method: str = "tsne", *,
     from sklearn.manifold import TSNE
 
     check_choice("method", method, ("tsne", "umap"))
+    table = without_keys(table)
     known = table.notna().to_numpy().any(axis=1)
     standard = ((table - table.mean()) / table.std()).fillna(0).clip(-5, 5).to_numpy()[known]
     labels = _in_order_of(table, groups)[known]

@@ -70,7 +70,7 @@ class Voting(NamedParts, ProbabilisticClassifier):
         dict
             Each member as an unfitted classifier. Names that repeat are numbered: svm-1, svm-2.
         """
-        pairs = [member if isinstance(member, tuple) else (None, member) for member in self.members]
+        pairs = [member if isinstance(member, list | tuple) else (None, member) for member in self.members]
         classifiers = [as_classifier(member, self.random_state) for _, member in pairs]
         names = [name or classifier_name(each) for (name, _), each in zip(pairs, classifiers, strict=True)]
         return dict(zip(numbered(names), classifiers, strict=True))
