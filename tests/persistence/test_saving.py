@@ -47,7 +47,7 @@ def rewrite(path, name, change):
     "settings",
     [
         {"classifier": list(CLASSIFIERS)},
-        {"selector": ["cfs", "information_gain"], "tune": True, "calibrate": True, "sensitivity": 0.9},
+        {"selector": ["cfs", "information_gain"], "tune": {"C": [1, 3]}, "calibrate": True, "sensitivity": 0.9},
         {"windows": 0.4, "augment": True, "covariates": ["age", "sex"], "preprocess": ["wiener", "band_pass"]},
     ],
     ids=["every classifier", "selection and inner splits", "windows and covariates"],

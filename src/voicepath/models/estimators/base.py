@@ -3,8 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
 from voicepath.datasets.keys import without_keys
 from voicepath.models.base import ProbabilisticClassifier
@@ -47,15 +48,25 @@ class TableClassifier(ProbabilisticClassifier):
             In the order of `classes_`. NaN for a row with no values.
         """
         check_is_fitted(self)
-        values = validate_data(self, without_keys(X), dtype=self._dtype, ensure_all_finite="allow-nan", reset=False)
+        values = self._values(X, reset=False)
         return np.where(np.isnan(values).all(axis=1, keepdims=True), np.nan, self._probabilities(values))
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
+    def _values(self, X: Any, reset: bool) -> np.ndarray:
+        """scikit-learn checks a DataFrame column by column, which on a wide one takes longer than the classifier."""
+        table = without_keys(X)
+        values = table.to_numpy() if isinstance(table, pd.DataFrame) else table
+        if isinstance(table, pd.DataFrame) and values.dtype == object:  # nullable columns, which that check knows
+            values = table
+        values = check_array(values, dtype=self._dtype, ensure_all_finite="allow-nan", estimator=self)
+        validate_data(self, table, skip_check_array=True, reset=reset)
+        return values
+
     def _training_rows(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Set `classes_`, and return the measured rows: their values, their class numbers and their positions."""
-        values, y = validate_data(self, without_keys(X), y, dtype=self._dtype, ensure_all_finite="allow-nan")
+        values, y = check_X_y(self._values(X, reset=True), y, dtype=None, ensure_all_finite=False, estimator=self)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         measured = np.flatnonzero(~np.isnan(values).all(axis=1))
