@@ -27,7 +27,7 @@ from tests.references.corpora import corpus
 from voicepath import features, preprocessing
 from voicepath.dsp.spectra import with_deltas
 from voicepath.models.estimators.catalog import CLASSIFIERS
-from voicepath.models.estimators.kernel_mean import _learn_scaling, _scale
+from voicepath.models.estimators.normal_scores import learn_scaling, normal_scores
 from voicepath.models.estimators.svm import KernelSVM
 
 
@@ -102,7 +102,7 @@ def pieces():
     pairs = {
         "deltas of 200 frames": (lambda: with_deltas(frames), lambda: [delta(frames, order=n, axis=0) for n in (1, 2)]),
         "normal scores, 800 x 500": (
-            lambda: _scale(table, _learn_scaling(table)),
+            lambda: normal_scores(table, learn_scaling(table)),
             lambda: quantiles.fit_transform(table),
         ),
         "RBF SVM, 800 x 6,373": (

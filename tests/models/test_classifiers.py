@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import voicepath as vp
 from voicepath.models import KernelMean, Supervector, Voting, make_classifier
 from voicepath.models.estimators.catalog import CLASSIFIERS
-from voicepath.models.estimators.kernel_mean import _solve
+from voicepath.models.estimators.kernel_ridge import exact_ridge
 from voicepath.models.estimators.svm import KernelSVM
 from voicepath.selection import CFS, InformationGain
 
@@ -71,8 +71,8 @@ def test_leaving_a_speaker_out_in_closed_form_equals_refitting():
         np.arange(12) // 3,
     )
     kernel = np.exp(points @ points.T)
-    left_out = _solve(kernel.copy(), targets, weights, 0.3, people)[2]
-    dual, offset, _ = _solve(kernel[3:, 3:].copy(), targets[3:], weights[3:], 0.3, people[3:])
+    left_out = exact_ridge(kernel.copy(), targets, weights, 0.3, people)[2]
+    dual, offset, _ = exact_ridge(kernel[3:, 3:].copy(), targets[3:], weights[3:], 0.3, people[3:])
     np.testing.assert_allclose(left_out[:3], kernel[:3, 3:] @ dual + offset, atol=1e-8)
 
 

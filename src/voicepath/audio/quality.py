@@ -2,10 +2,9 @@
 
 import numpy as np
 from scipy import ndimage
-from scipy.signal import windows
 
 from voicepath.audio.activity import mean_spectrum
-from voicepath.audio.signals import decibels
+from voicepath.audio.signals import decibels, tight_window
 
 BANDWIDTH_RANGE_DB = 60.0
 
@@ -16,7 +15,7 @@ def bandwidth(samples: np.ndarray, sample_rate: int) -> float:
     Unlike spectral roll-off, this tells a vowel from its telephone copy.
     """
     length = 2 * round(0.016 * sample_rate)
-    spectrum = mean_spectrum(samples, length, windows.blackmanharris(length))  # its leakage is far below 60 dB
+    spectrum = mean_spectrum(samples, length, tight_window(length))
     smooth = decibels(ndimage.uniform_filter1d(spectrum, 9))
     return float(np.flatnonzero(smooth > smooth.max() - BANDWIDTH_RANGE_DB)[-1] * sample_rate / length)
 

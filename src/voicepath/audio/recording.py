@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -294,6 +295,12 @@ class Recording:
 
     def __repr__(self) -> str:
         return " | ".join([f"Recording({self.source!r})", *map(repr, self._operations)])
+
+
+def read_once(recordings: Sequence[Recording]) -> list[Recording]:
+    """The same recordings, which all add steps to the first, with the first one's audio read and screened already."""
+    origin, n_done = _Array(*recordings[0].read(screen=True)), len(recordings[0]._operations)
+    return [each._derive(origin, each._operations[n_done:]) for each in recordings]
 
 
 def _screen(samples: np.ndarray, sample_rate: int) -> None:

@@ -25,10 +25,15 @@ def unusable(samples: np.ndarray, sample_rate: int) -> str | None:
     frame = np.argpartition(levels, -needed)[-needed]
     centre, half = round((frame + 0.5) * FRAME_S * sample_rate), round(MIN_DURATION_S * sample_rate / 2)
     excerpt = samples[max(centre - half, 0) : centre + half]
-    faint = levels[frame] < QUIET_DB or len(np.unique(excerpt)) <= 3  # three values: dither at any bit depth
+    faint = levels[frame] < QUIET_DB or _is_dither(excerpt)
     if levels[frame] < SILENT_DB or (faint and periodicity(excerpt, sample_rate) < 0.6):
         return "only a click" if levels.max() > max(QUIET_DB, levels[frame] + 10) else "silent"
     return None
+
+
+def _is_dither(excerpt: np.ndarray) -> bool:
+    """Whether it has three values or fewer, at any bit depth. A glance settles a voice."""
+    return len(set(excerpt[:16].tolist())) <= 3 and len(np.unique(excerpt)) <= 3
 
 
 def periodicity(excerpt: np.ndarray, sample_rate: int) -> float:

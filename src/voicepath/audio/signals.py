@@ -1,10 +1,12 @@
 """Small operations on sample arrays that every layer uses."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import windows
 
 TINY_POWER = 1e-30
 
@@ -44,6 +46,12 @@ def frames(samples: np.ndarray, length: int, step: int) -> np.ndarray:
     return sliding_window_view(samples, length)[::step]
 
 
+@lru_cache(maxsize=8)
+def tight_window(length: int) -> np.ndarray:
+    """The Blackman-Harris window, which leaks 92 dB down."""
+    return windows.blackmanharris(length)
+
+
 def blocks(count: int, size: int) -> Iterator[slice]:
     """Slices that cover `count` items, so that long recordings are worked on in bounded memory."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
@@ -55,7 +63,8 @@ def frame_levels(samples: np.ndarray, sample_rate: int, frame_length: float = 0.
     framed = frames(samples, length, length)
     power = np.empty(len(framed))
     for block in blocks(len(framed), 1024):
-        power[block] = framed[block].var(axis=1)
+        centred = framed[block] - np.einsum("ij->i", framed[block], dtype=float)[:, None] / length
+        power[block] = np.einsum("ij,ij->i", centred, centred) / length
     return decibels(power)
 
 

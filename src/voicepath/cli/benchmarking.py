@@ -49,7 +49,7 @@ def benchmark(
     paired: Annotated[bool, typer.Option("--paired", help="People are in both classes on purpose.")] = False,
     adjust: Adjust = None,
     one_file_per_speaker: OnePerSpeaker = False,
-    jobs: Jobs = 1,
+    jobs: Jobs = -1,
     scheduler: Scheduler = None,
     svd_task: SvdTask = "a_n",
     sheet: Sheet = None,

@@ -62,7 +62,7 @@ def evaluate(
         bool, typer.Option("--robustness", help="Also test in a simulated room, noise, microphone and codec.")
     ] = False,
     one_file_per_speaker: OnePerSpeaker = False,
-    jobs: Jobs = 1,
+    jobs: Jobs = -1,
     scheduler: Scheduler = None,
     svd_task: SvdTask = "a_n",
     sheet: Sheet = None,
@@ -118,7 +118,7 @@ def train(
     negative: Negative = None,
     adjust: Adjust = None,
     one_file_per_speaker: OnePerSpeaker = False,
-    jobs: Jobs = 1,
+    jobs: Jobs = -1,
     scheduler: Scheduler = None,
     svd_task: SvdTask = "a_n",
     sheet: Sheet = None,
@@ -155,7 +155,7 @@ def predict(
         float | None, typer.Option(help="The share of those to keep healthy; by default, as in the model's own study.")
     ] = None,
     negative: Negative = None,
-    jobs: Jobs = 1,
+    jobs: Jobs = -1,
     scheduler: Scheduler = None,
     svd_task: SvdTask = "a_n",
     sheet: Sheet = None,

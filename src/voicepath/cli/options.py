@@ -11,7 +11,7 @@ Input = Annotated[Path, typer.Argument(metavar="INPUT", help=INPUT_HELP)]
 Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help=INPUT_HELP)]
 OutputFile = Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The file to write.")]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="The folder to write into.")]
-Jobs = Annotated[int, typer.Option(help="Worker processes; -1 for every core.")]
+Jobs = Annotated[int, typer.Option(help="Worker processes; -1 for every core. A small job starts none.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Measure on a Dask cluster that sees the same files.")
 ]

@@ -31,7 +31,7 @@ def inspect(
     pitch_floor: Annotated[float | None, typer.Option(metavar="HZ", help="The lowest pitch to look for.")] = None,
     pitch_ceiling: Annotated[float | None, typer.Option(metavar="HZ", help="The highest pitch to look for.")] = None,
     pitch_method: Annotated[str, typer.Option(metavar="ac|cc", help="Autocorrelation or cross-correlation.")] = "ac",
-    jobs: Jobs = 1,
+    jobs: Jobs = -1,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:

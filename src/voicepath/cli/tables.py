@@ -47,7 +47,7 @@ def extract(
     keep_columns: Annotated[
         bool, typer.Option("--keep-columns", help="Put the manifest's other columns beside the features.")
     ] = False,
-    jobs: Jobs = 1,
+    jobs: Jobs = -1,
     scheduler: Scheduler = None,
     svd_task: SvdTask = "a_n",
     sheet: Sheet = None,
@@ -106,7 +106,7 @@ def stats(
     positive: Positive = None,
     negative: Negative = None,
     one_file_per_speaker: OnePerSpeaker = False,
-    jobs: Jobs = 1,
+    jobs: Jobs = -1,
     scheduler: Scheduler = None,
     svd_task: SvdTask = "a_n",
     sheet: Sheet = None,

@@ -51,7 +51,9 @@ def segment(
     print(f"Wrote {spans['task'].count()} spans to {output}")
 
 
-def indices(inputs: Inputs, output: OutputFile, jobs: Jobs = 1, sheet: Sheet = None, encoding: Encoding = None) -> None:
+def indices(
+    inputs: Inputs, output: OutputFile, jobs: Jobs = -1, sheet: Sheet = None, encoding: Encoding = None
+) -> None:
     """Write AVQI and ABI with their parts, one row per visit.
 
     Give a manifest with rows for a sustained /a/ and for speech, or files that each hold a whole visit. What cannot be

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import delayed
-from threadpoolctl import threadpool_limits
 
 from voicepath.audio import Recording
 from voicepath.audio.inputs import AudioInput, as_manifest
@@ -23,7 +22,7 @@ from voicepath.errors import AudioError
 from voicepath.extraction.measurements import warn_of_problems
 from voicepath.extraction.resources import current
 from voicepath.progress import progress
-from voicepath.workers import run_in_parallel
+from voicepath.workers import one_blas_thread, run_in_parallel
 
 LEAST_VOICED_S = 1.0  # about 3 s are intended
 LEAST_VOWEL_S = 0.5
@@ -97,9 +96,9 @@ def indices(data: AudioInput, *, n_jobs: int | None = None) -> pd.DataFrame:
 def measure_visits(data: AudioInput, n_jobs: int | None) -> pd.DataFrame:
     """The table of `indices`, without its warning."""
     visits = find_visits(_manifest_of(data))
-    tasks = (delayed(_measure)(visit) for visit in visits)
-    with threadpool_limits(1, "blas"):  # set here too, since worker threads would restore it for one another
-        results = run_in_parallel(tasks, 1 if len(visits) < 2 else n_jobs or current().n_jobs)
+    jobs = [partial(_measure, visit) for visit in visits]
+    with one_blas_thread():  # set here too, since worker threads would restore it for one another
+        results = run_in_parallel(jobs, n_jobs or current().n_jobs)
         measured = list(progress(results, "Measuring", "visit", len(visits)))
     rows = [(visit.speaker, visit.visit, visit.path, *values) for visit, values in zip(visits, measured, strict=True)]
     return pd.DataFrame(rows, columns=["speaker", "visit", "path", *Indices._fields])
@@ -117,7 +116,7 @@ def visit_indices(vowels: Sequence[Recording], speech: Sequence[Recording]) -> I
         sentences = [_read(sentence, "speech") for sentence in speech]
         rate = min(sound.rate for sound in (vowel, *sentences))
         samples = np.concatenate([resampled(sentence, rate).samples for sentence in sentences])
-        with threadpool_limits(1, "blas"):  # the matrices are small, so more threads only spin
+        with one_blas_thread():  # the matrices are small, so more threads only spin
             return _from_sounds(resampled(vowel, rate), as_sound(samples, rate))
     except AudioError as error:
         return Indices(problem=error.cause)

@@ -1,11 +1,11 @@
 """What a patient's figure stands beside: a published cut-off, and the clinic's own healthy voices."""
 
 import re
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import delayed
 
 from voicepath.audio.inputs import AudioInput
 from voicepath.clinical.fitness import same_band
@@ -80,7 +80,7 @@ class Controls:
             and files.isdisjoint(file.origin for file in control.files)
         ]
         if new := [control for control in chosen if control not in self._profiles]:
-            results = run_in_parallel((delayed(_measure)(control, self.pitch) for control in new), current().n_jobs)
+            results = run_in_parallel([partial(_measure, control, self.pitch) for control in new], current().n_jobs)
             self._profiles.update(zip(new, progress(results, "Measuring controls", "visit", len(new)), strict=True))
         return Peers([self._profiles[control] for control in chosen], sex)
 

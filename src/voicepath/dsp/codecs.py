@@ -12,16 +12,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage, signal
 
-from voicepath.audio.signals import decibels, frames, resample
+from voicepath.audio.signals import decibels, frames, resample, tight_window
 
 _OFF_GRID_SAMPLES = 37
+_GLANCE_S = 0.55  # four frames of AAC at 8 kHz
 _NEAR_ZERO = 0.04  # of the coefficient off the grid
 _HIGHEST_HZ = 14000
 _FRAME_S = 0.032
 _LOWEST_CLIFF_HZ, _CLIFF_WIDTH_HZ, _CLIFF_DB = 3000, 500, 15.0
 _LOWEST_HOLE_HZ, _HOLE_WIDTH_HZ, _HOLE_DB = 1000, 250, 14.0
 _HISS_BAND_HZ = (8000, 20000)
-_MP3_ALIASING = np.array([-0.6, -0.535, -0.33, -0.185, -0.095, -0.041, -0.0142, -0.0037])  # of Layer III
+_MP3_ALIASING = np.array([-0.6, -0.535, -0.33, -0.185, -0.095, -0.041, -0.0142, -0.0037], np.float32)  # of Layer III
 
 
 class Grid(NamedTuple):
@@ -37,24 +38,37 @@ class Grid(NamedTuple):
 def grid_evidence(samples: np.ndarray, sample_rate: int, start: float, length: float) -> float:
     """The excess of zeros on the likeliest frame grid of AAC, MP3 or Opus, in standard errors. Under 4 is chance.
 
-    `length` seconds are searched from `start`. The grid is looked for where the codec puts it, with or without its
-    delay, so it is not found in audio whose beginning was cut off after decoding.
+    A glance picks the grid, and `length` seconds from `start` test it. It is looked for where the codec puts it, with
+    or without its delay, so it is not found in audio whose beginning was cut off after decoding.
     """
+    candidates = [(grid, rate) for grid in _GRIDS for rate in grid.rates]
+    glance = _evidence_on_grids(samples, sample_rate, start, min(length, _GLANCE_S), candidates)
+    best = max(glance, key=glance.__getitem__, default=None)
+    if best is None:
+        return 0.0
+    return max([0.0, *_evidence_on_grids(samples, sample_rate, start, length, [best]).values()])
+
+
+def _evidence_on_grids(
+    samples: np.ndarray, sample_rate: int, start: float, length: float, candidates: list[tuple[Grid, int]]
+) -> dict[tuple[Grid, int], float]:
+    """The excess of zeros for each candidate, which is a codec at one rate."""
     head = samples[: round((start + length) * sample_rate)].astype(np.float32)
     at_rate = cache(lambda rate: resample(head, sample_rate, rate))
-    evidence = [0.0]
-    for grid in _GRIDS:
-        for rate in grid.rates:
-            if rate < 0.8 * sample_rate and rate < 2 * _HIGHEST_HZ:
-                continue  # this would have left a cliff
-            n_bins = round(2 * grid.hop * min(0.45 * min(rate, sample_rate), _HIGHEST_HZ) / rate)
-            audio = at_rate(rate)[int(start * rate) // grid.hop * grid.hop :]
-            if len(audio) < 4 * grid.hop:
-                continue
-            off_grid = grid.transform(audio[grid.start + _OFF_GRID_SAMPLES :])[:, :n_bins]
-            for first in {grid.start, (grid.start + grid.delay) % grid.hop}:
-                evidence.append(_excess_of_zeros(grid.transform(audio[first:])[:, :n_bins], off_grid))
-    return max(evidence)
+    evidence = {}
+    for grid, rate in candidates:
+        if rate < 0.8 * sample_rate and rate < 2 * _HIGHEST_HZ:
+            continue  # this would have left a cliff
+        n_bins = round(2 * grid.hop * min(0.45 * min(rate, sample_rate), _HIGHEST_HZ) / rate)
+        audio = at_rate(rate)[int(start * rate) // grid.hop * grid.hop :]
+        if len(audio) < 4 * grid.hop:
+            continue
+        # The grids with and without the delay are far enough apart that each is off the other.
+        delayed = (grid.start + grid.delay) % grid.hop
+        other = grid.start + _OFF_GRID_SAMPLES if delayed == grid.start else delayed
+        excess = _excess_of_zeros(*(grid.transform(audio[first:])[:, :n_bins] for first in (grid.start, other)))
+        evidence[grid, rate] = excess if delayed == grid.start else abs(excess)
+    return evidence
 
 
 def loud_spectra(samples: np.ndarray, sample_rate: int) -> np.ndarray:
@@ -62,7 +76,7 @@ def loud_spectra(samples: np.ndarray, sample_rate: int) -> np.ndarray:
     length = 2 * round(_FRAME_S * sample_rate / 2)
     framed = frames(samples, length, length // 2)
     power = framed.var(axis=1)
-    return np.abs(fft.rfft(framed[power >= power.mean() / 300] * signal.windows.blackmanharris(length))) ** 2
+    return np.abs(fft.rfft(framed[power >= power.mean() / 300] * tight_window(length))) ** 2
 
 
 def cliff(spectra: np.ndarray) -> float:
@@ -157,8 +171,9 @@ def _opus_window() -> np.ndarray:
 
 def _mp3(samples: np.ndarray) -> np.ndarray:
     """The hybrid filterbank of Layer III: 32 subbands, an MDCT of each, and butterflies between neighbours."""
-    polyphase, mdct = _mp3_matrices()
-    subbands = np.ascontiguousarray(frames(samples, len(polyphase), 32)) @ polyphase
+    window, cosines, mdct = _mp3_matrices()
+    framed = frames(samples, window.size, 32)
+    subbands = np.einsum("fjk,jk->fk", framed.reshape(len(framed), *window.shape), window) @ cosines
     subbands[1::2, 1::2] *= -1
     lines = np.ascontiguousarray(sliding_window_view(subbands, 36, axis=0)[::18]) @ mdct
     lower, upper = lines[:, :-1, :9:-1].copy(), lines[:, 1:, :8].copy()
@@ -169,13 +184,15 @@ def _mp3(samples: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _mp3_matrices() -> tuple[np.ndarray, np.ndarray]:
+def _mp3_matrices() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cosines repeat every 64 taps with their sign changed, so the eight parts of a frame can be added first."""
     taps, times = np.arange(512)[:, None], np.arange(36)[:, None]
     # The standard tabulates its low-pass. This Kaiser design, 3 dB down at the edge of a subband, is close enough.
     low_pass = np.sinc(1.145 * (taps - 256) / 64) * signal.windows.kaiser(513, 11)[:-1, None]
-    polyphase = low_pass * np.cos(np.pi / 64 * (2 * np.arange(32) + 1) * (taps - 16))
+    window = (low_pass * (-1) ** (taps // 64))[::-1].reshape(8, 64)
+    cosines = np.cos(np.pi / 64 * (2 * np.arange(32) + 1) * (taps[:64] - 16))[::-1]
     mdct = np.sin(np.pi / 36 * (times + 0.5)) * np.cos(np.pi / 72 * (2 * times + 19) * (2 * np.arange(18) + 1))
-    return polyphase[::-1].astype(np.float32), mdct.astype(np.float32)
+    return window.astype(np.float32), cosines.astype(np.float32), mdct.astype(np.float32)
 
 
 _USUAL_RATES_HZ = (8000, 16000, 22050, 24000, 32000, 44100, 48000)

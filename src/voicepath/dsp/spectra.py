@@ -1,10 +1,9 @@
 """Short-time spectra, filterbanks and cepstral coefficients. Arrays have one row per frame."""
 
-import warnings
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from voicepath.audio.signals import blocks
 from voicepath.dsp.sampling import windowed
@@ -12,6 +11,11 @@ from voicepath.errors import AudioError
 
 DYNAMIC_RANGE_DB = 80.0
 DELTA_FRAMES = 9
+_OFFSETS = np.arange(DELTA_FRAMES) - DELTA_FRAMES // 2
+_CURVE = _OFFSETS**2 - np.mean(_OFFSETS**2)
+_DELTA_TAPS = {1: _OFFSETS / (_OFFSETS @ _OFFSETS), 2: 2 * _CURVE / (_CURVE @ _CURVE)}
+# Slaney's mel scale is linear up to 1 kHz, which is 15 mel, and then takes 27 mel for a factor of 6.4.
+_KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000, 15, np.log(6.4) / 27
 
 
 def frame_starts(n_samples: int, length: int, step: int) -> np.ndarray:
@@ -21,6 +25,7 @@ def frame_starts(n_samples: int, length: int, step: int) -> np.ndarray:
     return np.arange(0, n_samples - length + 1, step)
 
 
+@lru_cache(maxsize=32)
 def hann(length: int) -> np.ndarray:
     """The periodic Hann window, in single precision."""
     return np.hanning(length + 1)[:-1].astype(np.float32)
@@ -39,18 +44,20 @@ def power_spectra(samples: np.ndarray, starts: np.ndarray, length: int, size: in
 @lru_cache(maxsize=32)
 def filterbank(sample_rate: int, size: int, n_bands: int, scale: str = "mel") -> np.ndarray:
     """Triangular filters of equal area up to half the rate, in shape (bins, bands). `scale` is "mel" or "linear"."""
-    if scale == "mel":
-        from librosa.filters import mel
-
-        with warnings.catch_warnings(action="ignore"):  # empty bands are refused below
-            weights = mel(sr=sample_rate, n_fft=size, n_mels=n_bands).T
-    else:
-        width = sample_rate / 2 / (n_bands + 1)
-        distance = np.abs(fft.rfftfreq(size, 1 / sample_rate)[:, None] / width - np.arange(1, n_bands + 1))
-        weights = np.maximum(1 - distance, 0) / width
+    edges = _mel_edges(sample_rate / 2, n_bands + 2) if scale == "mel" else np.linspace(0, sample_rate / 2, n_bands + 2)
+    low, centre, high = edges[:-2], edges[1:-1], edges[2:]
+    frequencies = fft.rfftfreq(size, 1 / sample_rate)[:, None]
+    triangles = np.minimum((frequencies - low) / (centre - low), (high - frequencies) / (high - centre))
+    weights = np.maximum(triangles, 0) * 2 / (high - low)
     if not weights.any(axis=0).all():
         raise AudioError(f"{n_bands} bands leave some empty in frames of {size} samples. Use fewer, or longer frames")
     return np.ascontiguousarray(weights, np.float32)
+
+
+def _mel_edges(highest: float, count: int) -> np.ndarray:
+    """Frequencies from 0 to above 1 kHz, equally spaced in mel. Importing librosa for them would take seconds."""
+    mels = np.linspace(0, _KNEE_MEL + np.log(highest / _KNEE_HZ) / _LOG_STEP, count)
+    return _KNEE_HZ * np.where(mels < _KNEE_MEL, mels / _KNEE_MEL, np.exp((mels - _KNEE_MEL) * _LOG_STEP))
 
 
 def log_power(power: np.ndarray) -> np.ndarray:
@@ -64,15 +71,18 @@ def cepstral_coefficients(bands_db: np.ndarray, count: int) -> np.ndarray:
 
 
 def with_deltas(series: np.ndarray) -> np.ndarray:
-    """The series beside its first and second derivatives per frame, from polynomials fitted over 9 frames."""
+    """The series beside its first and second derivatives."""
+    return np.hstack([series, derivative(series, 1), derivative(series, 2)])
+
+
+def derivative(series: np.ndarray, order: int) -> np.ndarray:
+    """The first or the second derivative per frame, from polynomials fitted over 9 frames."""
     if len(series) < DELTA_FRAMES:
         raise AudioError(f"too short for deltas, which need {DELTA_FRAMES} frames")
-    offsets = np.arange(DELTA_FRAMES) - DELTA_FRAMES // 2
-    curve = offsets**2 - np.mean(offsets**2)
-    taps = np.array([offsets / (offsets @ offsets), 2 * curve / (curve @ curve)], series.dtype).T
-    derivatives = np.lib.stride_tricks.sliding_window_view(series, DELTA_FRAMES, axis=0) @ taps
-    padded = derivatives[np.clip(np.arange(len(series)) - DELTA_FRAMES // 2, 0, len(derivatives) - 1)]
-    return np.hstack([series, padded[..., 0], padded[..., 1]])
+    values = ndimage.correlate1d(series, _DELTA_TAPS[order], axis=0)
+    half = DELTA_FRAMES // 2
+    values[:half], values[-half:] = values[half], values[-half - 1]
+    return values
 
 
 def loud_frames(power: np.ndarray, range_db: float) -> np.ndarray:

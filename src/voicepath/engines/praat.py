@@ -45,7 +45,11 @@ class Pitch(NamedTuple):
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """The F0 of the nearest frame."""
-        return self.f0[np.searchsorted((self.times[1:] + self.times[:-1]) / 2, times)]
+        return self.f0[self.nearest(times)]
+
+    def nearest(self, times: np.ndarray) -> np.ndarray:
+        """The number of the nearest frame."""
+        return np.searchsorted((self.times[1:] + self.times[:-1]) / 2, times)
 
 
 class VoiceReport(NamedTuple):

@@ -120,7 +120,7 @@ def benchmark(
 
     cache = StudyCache()
     with using(n_jobs, memory, cache):
-        cohort = gather(data, None, None, label, (), ratings=ratings, spare_workers=True)
+        cohort = gather(data, None, None, label, (), ratings=ratings)
         if reference == AGE_SEX and not (cohort.has("age") or cohort.has("sex")):
             raise ManifestError(f"The baseline {AGE_SEX!r} needs an 'age' or a 'sex' column.")
         truth = target_in(cohort.rows[label], cohort.groups, ratings, positive, negative)

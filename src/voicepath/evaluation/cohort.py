@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +16,6 @@ from voicepath.datasets.speakers import speakers_of
 from voicepath.datasets.visits import check_one_label_per_decision, task_names, with_visits
 from voicepath.errors import ManifestError
 from voicepath.evaluation.audit.duplicates import Excerpt, find_duplicates, merge_speakers
-from voicepath.evaluation.pacing import workers_if_worthwhile
 from voicepath.extraction.family import Family
 from voicepath.extraction.measurements import Measurements
 from voicepath.extraction.resources import StudyCache
@@ -96,12 +94,8 @@ def gather(
     keep_columns: Sequence[str],
     *,
     ratings: bool,
-    spare_workers: bool = False,
 ) -> Cohort:
-    """Check the manifests, and read each recording for its quality and for duplicates.
-
-    With `spare_workers`, no worker is started for a cohort that is quickly read.
-    """
+    """Check the manifests, and read each recording for its quality and for duplicates."""
     if not isinstance(data, pd.DataFrame):
         raise ValueError(f"data must be a manifest, as from read_manifest; got {type(data).__name__}.")
     parts = [labelled(data, label, ratings=ratings)]
@@ -135,7 +129,7 @@ def gather(
         table, ignored = table.drop(columns=counters), ignored + counters
         repeated = repeated_columns(table, data, keep_columns)
         table, ignored = table.drop(columns=repeated), ignored + repeated
-    quality, chain, duplicates = _inspect(rows, label, for_models=X is None, spare_workers=spare_workers)
+    quality, chain, duplicates = _inspect(rows, label, for_models=X is None)
     return Cohort(
         rows=rows,
         index=stacked.index,
@@ -172,7 +166,7 @@ def _unlabelled(manifest: pd.DataFrame, label: str) -> tuple[str, ...]:
 
 
 def _inspect(
-    rows: pd.DataFrame, label: str, *, for_models: bool, spare_workers: bool
+    rows: pd.DataFrame, label: str, *, for_models: bool
 ) -> tuple[Measurements, pd.DataFrame, list[tuple[int, int]]]:
     of_the_chain = [Chain(), CodecTraces()]
     if "path" not in rows:
@@ -182,11 +176,9 @@ def _inspect(
     files = _whole_files(rows, label)
     together: list[Family] = [Content()] if for_models else []  # a model declines by this and by `Chain`
     together += of_the_chain if files is rows else [Chain()] * for_models
-    read = FeatureExtractor([Quality(), Excerpt(), *together]).extract
-    with workers_if_worthwhile(read, rows) if spare_workers else nullcontext():
-        read(rows)  # one pass over the files serves the next calls
-        quality = Quality().extract(rows)
-        chain = FeatureExtractor(of_the_chain).extract(files).table
+    FeatureExtractor([Quality(), Excerpt(), *together]).extract(rows)  # one pass over the files serves the next calls
+    quality = Quality().extract(rows)
+    chain = FeatureExtractor(of_the_chain).extract(files).table
     chain.loc[~quality.measured] = np.nan
     return quality, chain, find_duplicates(rows)
 

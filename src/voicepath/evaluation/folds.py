@@ -1,25 +1,32 @@
 """Fitting and scoring a model fold by fold."""
 
-from contextlib import AbstractContextManager
+import warnings
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context, get_config
 from sklearn.pipeline import Pipeline
 
 from voicepath.datasets.splits import SpeakerKFold, Split
+from voicepath.errors import MeasurementWarning, VoicepathWarning
 from voicepath.evaluation.target import Target, no_predictions
-from voicepath.extraction.resources import StudyCache, using
+from voicepath.extraction.resources import StudyCache, current, using
 from voicepath.files import PathLike
+from voicepath.models.estimators.catalog import NEURAL_HEADS
 from voicepath.models.fitting import fit_copy
 from voicepath.models.measuring import measure
 from voicepath.models.ordering import fixed_order
 from voicepath.models.parts import parts_of
 from voicepath.models.scoring import Scores, score
 from voicepath.progress import progress
+from voicepath.workers import one_blas_thread, run_in_parallel
 
 MOST_MODELS_KEPT = 10
+_MOST_ROWS_FOR_WORKERS = 5000  # above this, one fold takes gigabytes, and its matrices keep every core busy
 
 
 class Fold(NamedTuple):
@@ -81,11 +88,28 @@ class HeldOut:
         self.outputs[rows], self.decisions[rows], self.problems[rows], self.unfamiliar[rows] = scores
         self.folds[rows] = fold.number
 
+    def keep_features(self, tables: list[pd.DataFrame]) -> None:
+        """Put in what a fold's extractors measured of its test rows."""
+        for table in tables:
+            self.tables.append(table.select_dtypes("number"))
+            for name, has_value in table.notna().any().items():
+                self.columns[name] = self.columns.get(name, False) or has_value
+
 
 def score_test_rows(fitted: Any, inputs: pd.DataFrame, target: Target) -> Scores:
     """A model's scores as a study keeps them: it declines nothing, and its decisions are class numbers."""
     scores = score(fitted, inputs, target.classes, decline=False)
     return scores._replace(decisions=target.encode(scores.decisions))
+
+
+class _Tested(NamedTuple):
+    """What one fold gave. Only the first repeat has `features`, and a `model` if the folds are few."""
+
+    scores: Scores
+    selected: set[str] | None
+    features: list[pd.DataFrame]
+    model: Any
+    warned: list[tuple[str, type[Warning]]]
 
 
 @dataclass
@@ -105,19 +129,43 @@ class Runner:
 
     def run(self, target: Target, repeats: list[list[Split]]) -> HeldOut:
         """Fit on each training set, and score its test set."""
-        held, labels = HeldOut.empty(target, len(repeats)), target.labels
+        held = HeldOut.empty(target, len(repeats))
         with self.resources():
-            for fold in progress(list_folds(self.inputs, target, self.groups, repeats), "Testing", "fold"):
-                fitted = fit_copy(self.model, self.inputs.iloc[fold.train], labels[fold.train], self.groups[fold.train])
-                held.record(fold, score_test_rows(fitted, self.inputs.iloc[fold.test], target))
-                if (selected := _selected(fitted)) is not None:
-                    held.selections.append(selected)
-                test = np.sort(fold.test)
-                if fold.repeat == 0:
-                    self._keep_features(held, fitted, test)
-                if fold.repeat == 0 and len(repeats[0]) <= MOST_MODELS_KEPT:
-                    held.models.append((fitted, test))
+            folds = list_folds(self.inputs, target, self.groups, repeats)
+            keeps_models = len(repeats[0]) <= MOST_MODELS_KEPT
+            jobs = [partial(self._test, fold, target, keeps_models, get_config()) for fold in folds]
+            n_jobs = current().n_jobs if self._suits_workers() else 1
+            # Two folds train on every recording between them, so the workers have nothing left to measure.
+            results = run_in_parallel(jobs, n_jobs, warm_up=2, in_bulk=True)
+            for tested, fold in zip(progress(results, "Testing", "fold", len(folds)), folds, strict=True):
+                held.record(fold, tested.scores)
+                for text, category in tested.warned:
+                    warnings.warn(text, category, stacklevel=2)
+                if tested.selected is not None:
+                    held.selections.append(tested.selected)
+                held.keep_features(tested.features)
+                if tested.model is not None:
+                    held.models.append((tested.model, np.sort(fold.test)))
         return held
+
+    def _suits_workers(self) -> bool:
+        """A network spreads itself over the cores, and its digits depend on how many it has."""
+        is_neural = any(getattr(part, "head", None) in NEURAL_HEADS for part in parts_of(self.model))
+        return not is_neural and len(self.inputs) <= _MOST_ROWS_FOR_WORKERS
+
+    def _test(self, fold: Fold, target: Target, keeps_models: bool, config: dict[str, Any]) -> _Tested:
+        """It may run in a worker, so it is given scikit-learn's settings, and returns its warnings."""
+        threads = one_blas_thread() if self._suits_workers() else nullcontext()
+        with self.resources(), threads, config_context(**config), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", VoicepathWarning)
+            warnings.simplefilter("ignore", MeasurementWarning)  # the scores have each recording's problems
+            train = fold.train
+            fitted = fit_copy(self.model, self.inputs.iloc[train], target.labels[train], self.groups[train])
+            scores = score_test_rows(fitted, self.inputs.iloc[fold.test], target)
+            features = self._features(fitted, np.sort(fold.test)) if fold.repeat == 0 else []
+        warned = [(str(each.message), each.category) for each in caught]
+        kept = fitted if keeps_models and fold.repeat == 0 else None
+        return _Tested(scores, _selected(fitted), features, kept, warned)
 
     def with_models(self, target: Target, held_out: HeldOut, seed: int) -> HeldOut:
         """The same if it kept its models. After many small folds it did not, and five folds are run in their place."""
@@ -126,11 +174,8 @@ class Runner:
         splits = SpeakerKFold(random_state=seed).split(None, target.strata, self.groups)
         return replace(self.run(target, [list(splits)]), selections=held_out.selections)
 
-    def _keep_features(self, held: HeldOut, fitted: Any, test: np.ndarray) -> None:
-        for _, measurements, rows in measure(fitted, self.inputs.iloc[test]):
-            held.tables.append(measurements.table.select_dtypes("number").set_axis(test[rows]))
-            for name, has_value in measurements.table.notna().any().items():
-                held.columns[name] = held.columns.get(name, False) or has_value
+    def _features(self, fitted: Any, test: np.ndarray) -> list[pd.DataFrame]:
+        return [found.table.set_axis(test[rows]) for _, found, rows in measure(fitted, self.inputs.iloc[test])]
 
 
 def _selected(fitted: Any) -> set[str] | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -30,6 +31,7 @@ from voicepath.models.base import classes_of
 from voicepath.models.measuring import Reading, measure, with_readings
 from voicepath.models.outputs import output_columns
 from voicepath.models.scoring import score
+from voicepath.models.voice_model import VoiceModel
 from voicepath.progress import progress
 from voicepath.selection.discretization import discretize
 from voicepath.selection.information import information_gains
@@ -95,15 +97,18 @@ def less_never_selected(credit: Credit, held_out: HeldOut) -> Credit:
     return replace(credit, parts=credit.parts * ~passed_over[:, None], baseline=baseline)
 
 
-def of_groups(design: Design, held_out: HeldOut, runner: Runner, by: str, n_permutations: int) -> pd.DataFrame:
-    """See `Result.importance`. `held_out` has its models."""
+def of_groups(
+    design: Design, held_out: HeldOut, runner: Runner, by: str, n_permutations: int, credit: Credit | None
+) -> pd.DataFrame:
+    """See `Result.importance`. `held_out` has its models. Their `credit`, if it is at hand, only saves time."""
     names = pd.Index(held_out.columns)
     if names.empty:
         raise NotAttributableError
     statistics = feature_statistics(design, held_out, feature_table(held_out)).reindex(names)
     groups = _named_groups(names, by)
     grouped = statistics.groupby(groups)
-    result = _permutation_drops(design, held_out, runner, groups, n_permutations).assign(
+    unread = _unread_families(credit) if credit and by == "family" else set()
+    result = _permutation_drops(design, held_out, runner, groups, n_permutations, unread).assign(
         n_features=grouped.size(),
         selected=grouped["selected"].sum(min_count=1),
         information_gain=grouped["information_gain"].max(),
@@ -206,6 +211,12 @@ def _explain_families(model: Any, subject: pd.DataFrame, reference: pd.DataFrame
     return table.loc[table.abs().max(axis=1).sort_values(ascending=False).index].rename_axis("family")
 
 
+def _unread_families(credit: Credit) -> set[str]:
+    """Those of which no feature moves any score."""
+    moves = pd.Series(credit.parts.any(axis=(0, 2))).groupby([str(name).split("_")[0] for name in credit.names]).any()
+    return set(moves.index[~moves])
+
+
 def _named_groups(names: pd.Index, by: str) -> pd.Series:
     groups = pd.Series([str(name).split("_")[0] for name in names], names)
     if groups.nunique() > MOST_GROUPS:  # a user's own table, whose names have no family in them
@@ -232,7 +243,7 @@ def _members(groups: pd.Series) -> dict[Any, pd.Index]:
 
 
 def _permutation_drops(
-    design: Design, held_out: HeldOut, runner: Runner, groups: pd.Series, n_permutations: int
+    design: Design, held_out: HeldOut, runner: Runner, groups: pd.Series, n_permutations: int, unread: set[str]
 ) -> pd.DataFrame:
     metric, loss = design.target.compared[0], design.target.loss
 
@@ -244,6 +255,9 @@ def _permutation_drops(
     with runner.resources():
         folds = [(model, rows, measure(model, runner.inputs.iloc[rows])) for model, rows in held_out.models]
         for group, names in progress(_members(groups).items(), "Shuffling", "group"):
+            if group in unread:
+                drops[group] = 0.0, 0.0
+                continue
             trials = []
             for trial in range(n_permutations):
                 shuffle = partial(_permuted, names=names, seed=[design.random_state, trial])
@@ -270,7 +284,11 @@ def _outputs_after(
     for reading in readings:
         measurements = replace(reading.measurements, table=change(reading.measurements.table))
         changed.append(reading._replace(measurements=measurements))
-    return score(with_readings(model, changed), X, classes, decline=False).outputs
+    informed = with_readings(model, changed)
+    if isinstance(informed, VoiceModel):
+        informed = copy(informed)
+        informed.familiarity_ = {}  # nothing is declined here, so the words and the room need not be checked again
+    return score(informed, X, classes, decline=False).outputs
 
 
 def _permuted(table: pd.DataFrame, names: pd.Index, seed: list[int]) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from voicepath.versions import library_versions
 def describe_study(result: Any, robustness: pd.DataFrame | None) -> dict[str, Any]:
     """See `Result.to_dict`."""
     design, found = result.design, result.audit
+    important_features = _important_features(result)  # first, since it shows which families need no shuffling
     content = {
         "format": 1,
         "synthetic": is_synthetic(design.cohort.rows),
@@ -32,7 +33,7 @@ def describe_study(result: Any, robustness: pd.DataFrame | None) -> dict[str, An
         "n_duplicate_pairs": len(design.cohort.duplicates),
         "cohort": result.cohort().to_dict("index"),
         "importance": result.importance("family").to_dict("index") if result.held_out.columns else {},
-        "important_features": _important_features(result),
+        "important_features": important_features,
         "robustness": {} if robustness is None else robustness.to_dict("index"),
         "strongest_features": result.feature_statistics().head(15).to_dict("index"),
         "date": design.date,

@@ -283,7 +283,8 @@ class Result:
             if by == "feature":
                 found = importance.of_features(design, held_out, self._evidence, self._ranking, n_permutations)
             else:
-                found = importance.of_groups(design, held_out, self._runner, by, n_permutations)
+                credit = vars(self).get("_credit") if self.held_out.models else None
+                found = importance.of_groups(design, held_out, self._runner, by, n_permutations, credit)
             self._importances[by, n_permutations] = found
         return self._importances[by, n_permutations].copy()
 

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from voicepath.errors import ManifestError, MeasurementWarning, VoicepathWarning, check_choice
+from voicepath.errors import ManifestError, VoicepathWarning, check_choice
 from voicepath.evaluation.cohort import Cohort, gather
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import Runner
@@ -147,7 +147,6 @@ def evaluate(
     runner = Runner(estimator, inputs, cohort.groups, n_jobs, memory, cache)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", VoicepathWarning)
-        warnings.simplefilter("ignore", MeasurementWarning)  # the result has each recording's problems
         held_out = runner.run(truth, protocol.repeats)
     for text, warning in {str(warning.message): warning for warning in caught}.items():  # once, not once per fold
         warnings.warn(text, warning.category, stacklevel=2)

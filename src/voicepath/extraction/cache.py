@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import os
 import threading
 import warnings
 import zlib
@@ -13,6 +14,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from voicepath.errors import CacheWarning
+from voicepath.extraction import relay
 from voicepath.extraction.measurements import Kind, Problem
 from voicepath.files import PathLike, replacing
 
@@ -59,11 +61,27 @@ def clear_cache() -> None:
         _memory.clear()
 
 
+def share_with_workers() -> None:
+    """Let any workers of this process use its memory cache."""
+    relay.serve_workers(_in_memory)
+
+
+def _in_memory(key: str, entry: Entry | None = None) -> Entry | None:
+    """Look a measurement up, or keep one."""
+    with _lock, contextlib.suppress(ValueError):  # larger than the whole cache
+        if entry is None:
+            return _memory.get(key)
+        if entry.values is not None:
+            entry.values.flags.writeable = False  # a worker's arrives as a copy
+        _memory[key] = entry
+    return None
+
+
 class Cache:
     """The memory cache, and behind it a folder that only its owner can open and that git ignores.
 
-    A `folder` that holds other files is left as it is, and gets the cache as a subfolder. Files are replaced
-    atomically, so runs can share a folder and can be killed. If the folder cannot be written, a warning says so once.
+    A `folder` that holds other files is left as it is, and gets the cache as a subfolder. Each file has a
+    checksum, so runs can share a folder and can be killed. If the folder cannot be written, a warning says so once.
     """
 
     def __init__(self, folder: PathLike | None = None) -> None:
@@ -77,8 +95,9 @@ class Cache:
 
     def load(self, key: str) -> Entry | None:
         """The cached measurement, or None if there is none or its file is damaged."""
-        with _lock:
-            found = _memory.get(key)
+        found = _in_memory(key)
+        if found is None and (found := relay.ask(key)):
+            _in_memory(key, found)
         if self._folder is None:
             return found
         path = _path(self._folder, key)
@@ -91,8 +110,8 @@ class Cache:
         """Keep a measurement, unless it failed in a way that may not happen again."""
         if not entry.repeatable:
             return
-        with _lock, contextlib.suppress(ValueError):  # larger than the whole cache
-            _memory[key] = entry
+        _in_memory(key, entry)
+        relay.ask(key, entry)
         if self._folder is not None:
             self._write(_path(self._folder, key), entry, replace=True)
 
@@ -101,8 +120,8 @@ class Cache:
             if not self._writable or (not replace and path.exists()):
                 return
             path.parent.mkdir(0o700, exist_ok=True)
-            with replacing(path, mode=0o600) as temporary:
-                temporary.write_bytes(_encode(entry))
+            with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(_encode(entry))
         except OSError as error:
             self._stop_writing(error)
 

@@ -1,18 +1,20 @@
 """The one loop that turns recordings into a table: look in the cache, measure the rest in parallel, assemble."""
 
+import random
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache as memoize
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from joblib import delayed
-from threadpoolctl import ThreadpoolController
 
 from voicepath.audio import Recording
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings
+from voicepath.audio.recording import read_once
 from voicepath.engines.child import EngineError
 from voicepath.errors import AudioError
+from voicepath.extraction import relay
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.cache import Cache, Entry
 from voicepath.extraction.measurements import Kind, Measurements, Problem
@@ -20,18 +22,23 @@ from voicepath.extraction.resources import StudyCache, current
 from voicepath.files import PathLike
 from voicepath.fingerprints import UNSEEN
 from voicepath.progress import progress
-from voicepath.workers import run_in_parallel
+from voicepath.workers import one_blas_thread, run_in_parallel
 
 if TYPE_CHECKING:
     from voicepath.extraction.family import Family
+
+Stage = tuple[Sequence["Family"], pd.DataFrame]
+"""Some families, and the manifest that they measure."""
+Task = list[tuple[Recording, dict[str, "Family"]]]
+"""One recording at each stage, with the families that it lacks by their keys in the cache."""
 
 
 def extract(
     families: Sequence["Family"], X: AudioInput, *, n_jobs: int | None = None, memory: PathLike | None = None
 ) -> Measurements:
     """Measure each recording with each family. No row is dropped, and no bad recording stops the batch."""
-    manifest, resources = as_manifest(X), current()
-    rows = _entries(families, as_recordings(manifest), n_jobs or resources.n_jobs, memory or resources.memory)
+    manifest = as_manifest(X)
+    rows = measure_in_stages([(families, manifest)], n_jobs=n_jobs, memory=memory)
     tables = [family.tabulate([row[position].values for row in rows]) for position, family in enumerate(families)]
     return Measurements(
         table=pd.concat(tables, axis=1).set_axis(manifest.index),
@@ -40,51 +47,73 @@ def extract(
     )
 
 
-def _entries(
-    families: Sequence["Family"], recordings: list[Recording], n_jobs: int | None, memory: PathLike | None
-) -> list[list[Entry]]:
-    study = current().study or StudyCache()
-    in_memory, on_disk = Cache(), Cache(memory)
-    identities = [family.identity() for family in families]
-    keys: list[list[str]] = []
+def measure_in_stages(stages: Sequence[Stage], *, n_jobs: int | None, memory: PathLike | None) -> list[list[Entry]]:
+    """Each row's entries. A later stage has the first one's recordings with more steps, so they are read once."""
+    resources = current()
+    study = resources.study or StudyCache()
+    in_memory, on_disk = Cache(), Cache(memory or resources.memory)
+    keys: list[list[str]] = [[] for _ in range(len(stages[0][1]))]
     cache_of: dict[str, Cache] = {}
-    wanted: dict[str, tuple[Recording, dict[str, Family]]] = {}
-    for recording in recordings:
-        audio = f"{study.digest(recording.origin)} {recording.steps_key}"
-        keys.append([f"{audio} {identity}" for identity in identities])
-        for key, family in zip(keys[-1], families, strict=True):
-            if key in study.entries:
-                continue
-            if not study.isolated and UNSEEN not in key:
-                cache_of[key] = in_memory if family.audible else on_disk
-            if key in cache_of and (entry := cache_of[key].load(key)):
-                study.entries[key] = entry
-            else:
-                wanted.setdefault(audio, (recording, {}))[1][key] = family
-    if wanted:
-        tasks = (delayed(_measure)(recording, missing) for recording, missing in wanted.values())
-        with _one_blas_thread():  # set here too, since worker threads would restore it for one another
-            results = run_in_parallel(tasks, 1 if len(wanted) == 1 else n_jobs)
-            for entries in progress(results, "Measuring", "file", len(wanted)):
-                study.entries.update(entries)
-                for key in entries.keys() & cache_of.keys():
-                    cache_of[key].store(key, entries[key])
+    tasks: dict[int, Task] = defaultdict(list)
+    planned: set[str] = set()
+    for families, manifest in stages:
+        identities = [family.identity() for family in families]
+        for row, recording in enumerate(as_recordings(manifest)):
+            audio = f"{study.digest(recording.origin)} {recording.steps_key}"
+            lacking = {}
+            for identity, family in zip(identities, families, strict=True):
+                key = f"{audio} {identity}"
+                keys[row].append(key)
+                if key in study.entries or key in planned:
+                    continue
+                if not study.isolated and UNSEEN not in key:
+                    cache_of[key] = in_memory if family.audible else on_disk
+                if key in cache_of and (entry := cache_of[key].load(key)):
+                    study.entries[key] = entry
+                else:
+                    lacking[key] = family
+                    planned.add(key)
+            if lacking:
+                tasks[row].append((recording, lacking))
+    for entries in _run(list(tasks.values()), n_jobs or resources.n_jobs, cache_of) if tasks else ():
+        study.entries.update(entries)
+        for key in entries.keys() & cache_of.keys():
+            cache_of[key].store(key, entries[key])
     return [[study.entries[key] for key in row] for row in keys]
 
 
-@memoize
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+def _run(tasks: list[Task], n_jobs: int | None, cache_of: dict[str, Cache]) -> Iterator[dict[str, Entry]]:
+    # The spans of a file follow one another, so that a compressed one is decoded once.
+    tasks.sort(key=lambda task: str(task[0][0].origin.paths()))
+    if relay.has_parent():
+        results = _beside_other_workers(tasks, cache_of)
+    else:
+        results = run_in_parallel([partial(_measure_task, task) for task in tasks], n_jobs)
+    with one_blas_thread():  # set here too, since worker threads would restore it for one another
+        yield from progress(results, "Measuring", "file", len(tasks))
 
 
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """Matrices here are small, so more threads only spin; and one thread gives the same digits in every worker."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        yield
+def _beside_other_workers(tasks: list[Task], cache_of: dict[str, Cache]) -> Iterator[dict[str, Entry]]:
+    """The workers of a search all want the same recordings. Each starts elsewhere, and takes what the others found."""
+    first = random.SystemRandom().randrange(len(tasks))
+    for task in tasks[first:] + tasks[:first]:
+        keys = [key for _, families in task for key in families]
+        found = {key: entry for key in keys if key in cache_of and (entry := cache_of[key].load(key))}
+        yield found if len(found) == len(keys) else _measure_task(task)
 
 
-@_one_blas_thread()
+@one_blas_thread()
+def _measure_task(task: Task) -> dict[str, Entry]:
+    recordings = [recording for recording, _ in task]
+    if len(task) > 1:
+        with suppress(AudioError, MemoryError):  # each stage meets it again, and gives it as its reason
+            recordings = read_once(recordings)
+    entries: dict[str, Entry] = {}
+    for recording, (_, families) in zip(recordings, task, strict=True):
+        entries |= _measure(recording, families)
+    return entries
+
+
 def _measure(recording: Recording, families: dict[str, "Family"]) -> dict[str, Entry]:
     """Only what is wrong with the recording becomes a problem. Any other error is a bug, and is raised."""
     try:

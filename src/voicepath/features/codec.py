@@ -18,6 +18,7 @@ class CodecTraces(Family):
     The same spectra show a recorder's hiss above 8 kHz, even under a vowel. That is NaN without the band: no fault.
     """
 
+    version = 2
     name = "codec"
 
     def features(self) -> list[Feature]:

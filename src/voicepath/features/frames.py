@@ -9,12 +9,12 @@ from voicepath.audio import Recording
 from voicepath.audio.inputs import as_recordings
 from voicepath.dsp.spectra import cepstral_coefficients, filterbank, log_power, with_deltas
 from voicepath.engines.praat import PitchSettings
-from voicepath.errors import check_choice, check_range
+from voicepath.errors import AudioError, check_choice, check_range
 from voicepath.extraction.analysis import Analysis, check_frames, pitch_settings
 from voicepath.extraction.family import Feature, SequenceFamily, check_analysis_rate
 from voicepath.features.cpp import CPP
 from voicepath.features.modulation import roughness
-from voicepath.features.periodicity import EDGES_HZ, periodicity_tracks
+from voicepath.features.periodicity import EDGES_HZ, bridged, periodicity_tracks, tracks_along_pitch
 from voicepath.files import PathLike
 
 _KINDS = {
@@ -24,14 +24,20 @@ _KINDS = {
     "f0": "F0 in Hz, NaN where unvoiced",
     "cpp": "Smoothed cepstral peak prominence in dB",
     "roughness": "Local fluctuation of 12 mel bands at three speeds, in dB",
+    "harmonics": "Band-wise HNR, harmonic levels and the movement of pitch",
     "voicing": "Band-wise HNR, harmonic levels, CPPS and the movement of pitch",
 }
-_VOICING = [
-    *(f"hnr_{low}_{high}_db" for low, high in pairwise(EDGES_HZ)),
-    *(f"h{n}_db" for n in range(1, 5)),
-    *("cpps_db", "voiced", "log2_f0", "relative_pitch", "pitch_slope", "log_pitch_bend"),
-]
-_STAND_IN_F0_HZ = 150.0  # where to look for periodicity in a voice that has no pitch at all
+_PERIODIC_PARTS = [*(f"hnr_{low}_{high}_db" for low, high in pairwise(EDGES_HZ)), *(f"h{n}_db" for n in range(1, 5))]
+_MELODY = ["voiced", "log2_f0", "relative_pitch", "pitch_slope", "log_pitch_bend"]
+_TRACK_NAMES = {
+    "f0": ["f0_hz"],
+    "cpp": ["cpps_db"],
+    "harmonics": [*_PERIODIC_PARTS, *_MELODY],
+    "voicing": [*_PERIODIC_PARTS, "cpps_db", *_MELODY],
+}
+_HARMONICS_STEP_S = 0.02  # its window is over 50 ms long, so a finer step adds nothing
+_STEEPEST_OCTAVES = 0.05  # in a frame; a steeper step is the tracker's mistake
+_WITH_PITCH = ("f0", "harmonics", "voicing")
 
 
 class Frames(SequenceFamily):
@@ -42,10 +48,10 @@ class Frames(SequenceFamily):
 
     Parameters
     ----------
-    kind : {"spectrum", "filterbank", "mfcc", "f0", "cpp", "roughness", "voicing"}, default "mfcc"
+    kind : {"spectrum", "filterbank", "mfcc", "f0", "cpp", "roughness", "harmonics", "voicing"}, default "mfcc"
         F0 is in hertz, and NaN where a frame is unvoiced. The spectrum, the mel filterbank and CPPS are in dB.
-        "roughness" is the fluctuation of 12 mel bands at three speeds. "voicing" is band-wise HNR, harmonic levels,
-        CPPS and the movement of pitch.
+        "roughness" is the fluctuation of 12 mel bands at three speeds. "harmonics" is band-wise HNR, harmonic levels
+        and the movement of pitch, renewed every 20 ms. "voicing" has those at every frame, and CPPS.
     deltas : bool, default False
         Whether to append first and second deltas.
     n_coefficients : int, optional
@@ -55,9 +61,9 @@ class Frames(SequenceFamily):
     frame_length, frame_step : float, default 0.025 and 0.01
         In seconds. Frame i is centred at `frame_length / 2 + i * frame_step`, for every kind.
     sample_rate : int or None, default 16000
-        The analysis rate in hertz. None is the recording's own. "f0", "cpp" and "voicing" have rates of their own.
+        The analysis rate in hertz. None is the recording's own. Pitch and CPPS have rates of their own.
     pitch_floor, pitch_ceiling : float, optional
-        The pitch range in hertz for "f0" and "voicing", as in `Acoustic`.
+        The pitch range in hertz for "f0", "harmonics" and "voicing", as in `Acoustic`.
 
     Examples
     --------
@@ -97,7 +103,7 @@ class Frames(SequenceFamily):
         check_choice("kind of frame", self.kind, _KINDS)
         check_frames(self.frame_length, self.frame_step)
         check_analysis_rate(self.sample_rate)
-        if self._pitch_settings().floor is not None and self.kind not in ("f0", "voicing"):
+        if self._pitch_settings().floor is not None and self.kind not in _WITH_PITCH:
             raise ValueError(f"The pitch range has no effect on {self.kind!r} frames.")
         if self.n_bands is not None:
             check_range("n_bands", self.n_bands, 1, 256, whole=True)
@@ -107,7 +113,7 @@ class Frames(SequenceFamily):
             check_range("n_coefficients", self.n_coefficients, 1, self._bands(), whole=True)
             if self.kind != "mfcc":
                 raise ValueError(f"n_coefficients has no effect on {self.kind!r} frames.")
-        if self.kind in ("f0", "cpp", "voicing") and self.sample_rate not in (None, 16000):
+        if self.kind in ("cpp", *_WITH_PITCH) and self.sample_rate not in (None, 16000):
             raise ValueError(f"sample_rate has no effect on {self.kind!r} frames, which have rates of their own.")
         if self.sample_rate and self.kind in ("filterbank", "mfcc"):
             filterbank(self.sample_rate, round(self.frame_length * self.sample_rate), self._bands())
@@ -124,6 +130,8 @@ class Frames(SequenceFamily):
             series = _cpps(analysis, spectrogram.times)[:, None]
         elif self.kind == "roughness":
             series = roughness(analysis, spectrogram.sample_rate, spectrogram.times)
+        elif self.kind == "harmonics":
+            series = _harmonics(analysis, spectrogram.times, analysis.settle(self._pitch_settings()))
         elif self.kind == "voicing":
             series = _voicing(analysis, spectrogram.times, analysis.settle(self._pitch_settings()))
         elif self.kind == "spectrum":
@@ -161,7 +169,7 @@ class Frames(SequenceFamily):
 
     def _track_names(self, width: int, names: list | None = None) -> list:
         numbered = [f"{self.kind}{n}" for n in range(width // (3 if self.deltas else 1))]
-        names = names or {"f0": ["f0_hz"], "cpp": ["cpps_db"], "voicing": _VOICING}.get(self.kind, numbered)
+        names = names or _TRACK_NAMES.get(self.kind, numbered)
         return [f"{name}{order}" for order in ("", "_delta", "_delta2") for name in names] if self.deltas else names
 
     def _pitch_settings(self) -> PitchSettings:
@@ -176,12 +184,30 @@ def _cpps(analysis: Analysis, times: np.ndarray) -> np.ndarray:
     return np.interp(times, prominence.times, prominence.cpps)
 
 
+def _harmonics(analysis: Analysis, times: np.ndarray, settings: PitchSettings) -> np.ndarray:
+    """Each frame has the values of the nearest pitch frame. `Periodicity` at the same step shares the work."""
+    settings = settings._replace(step=_HARMONICS_STEP_S)
+    pitch = analysis.pitch(settings)
+    if len(pitch.times) < 2:
+        raise AudioError("too short to follow its pitch")
+    tracks = analysis.shared(tracks_along_pitch, settings)[:, : len(_PERIODIC_PARTS)]
+    return np.column_stack([np.nan_to_num(tracks), *_melody(*pitch)])[pitch.nearest(times)]
+
+
 def _voicing(analysis: Analysis, times: np.ndarray, settings: PitchSettings) -> np.ndarray:
     f0 = analysis.pitch(settings).at(times)
-    voiced = np.isfinite(f0)
-    f0 = np.interp(times, times[voiced], f0[voiced]) if voiced.any() else np.full(len(times), _STAND_IN_F0_HZ)
-    tracks = np.nan_to_num(periodicity_tracks(analysis, times, f0, settings.floor)[:, : len(EDGES_HZ) + 3])
-    octaves = np.log2(f0)
+    tracks = periodicity_tracks(analysis, times, bridged(times, f0), settings.floor)[:, : len(_PERIODIC_PARTS)]
+    return np.column_stack([np.nan_to_num(tracks), _cpps(analysis, times), *_melody(times, f0)])
+
+
+def _melody(times: np.ndarray, f0: np.ndarray) -> list[np.ndarray]:
+    octaves = np.log2(bridged(times, f0))
     slope = np.gradient(octaves)
-    movement = [octaves - np.median(octaves), np.clip(slope, -0.05, 0.05), np.log(np.abs(np.gradient(slope)) + 1e-3)]
-    return np.column_stack([tracks, _cpps(analysis, times), voiced, octaves, *movement])
+    bend = np.log(np.abs(np.gradient(slope)) + 1e-3)
+    return [
+        np.isfinite(f0),
+        octaves,
+        octaves - np.median(octaves),
+        np.clip(slope, -_STEEPEST_OCTAVES, _STEEPEST_OCTAVES),
+        bend,
+    ]

@@ -8,13 +8,15 @@ from scipy import fft
 
 from voicepath.audio.signals import blocks, decibels
 from voicepath.dsp.spectra import hann, power_spectra
-from voicepath.dsp.summaries import WORDS, summarize
+from voicepath.dsp.summaries import WORDS
+from voicepath.engines.praat import PitchSettings
 from voicepath.extraction.analysis import Analysis, pitch_settings
 from voicepath.extraction.family import Family, Feature
 
 EDGES_HZ = (50, 400, 800, 1300, 2000, 2800, 3800)
 N_HARMONICS = 8
 _RATE_HZ, _PERIODS = 8000, 4
+_STAND_IN_F0_HZ = 150.0  # where to look for periodicity in a voice that has no pitch at all
 _STATISTICS = ("mean", "sd", "p10", "p90")
 
 
@@ -28,6 +30,8 @@ class Periodicity(Family):
     ----------
     pitch_floor, pitch_ceiling : float, optional
         The pitch range in hertz, as in `Acoustic`.
+    frame_step : float, optional
+        The step of the pitch track in seconds. The default is Praat's.
 
     Examples
     --------
@@ -36,27 +40,40 @@ class Periodicity(Family):
     True
     """
 
-    version = 2
+    version = 3
     name = "periodicity"
 
-    def __init__(self, *, pitch_floor: float | None = None, pitch_ceiling: float | None = None) -> None:
+    def __init__(
+        self, *, pitch_floor: float | None = None, pitch_ceiling: float | None = None, frame_step: float | None = None
+    ) -> None:
         self.pitch_floor = pitch_floor
         self.pitch_ceiling = pitch_ceiling
+        self.frame_step = frame_step
 
     def validate(self) -> None:
-        pitch_settings(self.pitch_floor, self.pitch_ceiling)
+        pitch_settings(self.pitch_floor, self.pitch_ceiling, self.frame_step)
 
     def features(self) -> list[Feature]:
         return _features()
 
     def measure(self, analysis: Analysis) -> np.ndarray | dict[str, float]:
-        settings = analysis.settle(pitch_settings(self.pitch_floor, self.pitch_ceiling))
+        settings = analysis.settle(pitch_settings(self.pitch_floor, self.pitch_ceiling, self.frame_step))
         if not analysis.check_voicing(settings):
             return {}
-        pitch = analysis.pitch(settings)
-        voiced = np.isfinite(pitch.f0)
-        tracks = periodicity_tracks(analysis, pitch.times[voiced], pitch.f0[voiced], settings.floor)
-        return np.array([summarize(track, statistic) for track in tracks.T for statistic in _STATISTICS])
+        voiced = np.isfinite(analysis.pitch(settings).f0)
+        return _summaries(analysis.shared(tracks_along_pitch, settings)[voiced]).T.ravel()
+
+
+def bridged(times: np.ndarray, f0: np.ndarray) -> np.ndarray:
+    """F0 with straight lines across the unvoiced frames."""
+    voiced = np.isfinite(f0)
+    return np.interp(times, times[voiced], f0[voiced]) if voiced.any() else np.full(len(times), _STAND_IN_F0_HZ)
+
+
+def tracks_along_pitch(analysis: Analysis, settings: PitchSettings) -> np.ndarray:
+    """`periodicity_tracks` at each frame of the pitch track, voiced or not."""
+    times, f0 = analysis.pitch(settings)
+    return periodicity_tracks(analysis, times, bridged(times, f0), settings.floor)
 
 
 def periodicity_tracks(analysis: Analysis, times: np.ndarray, f0: np.ndarray, pitch_floor: float) -> np.ndarray:
@@ -74,13 +91,30 @@ def _tracks(samples: np.ndarray, starts: np.ndarray, length: int, f0: np.ndarray
     edges = np.searchsorted(frequency, EDGES_HZ)
     comb = np.cos(np.float32(2 * np.pi) * np.outer(1 / f0, frequency).astype(np.float32))
     correlation = np.add.reduceat(power * comb, edges, axis=1)[:, :-1] / np.add.reduceat(power, edges, axis=1)[:, :-1]
-    taper = np.correlate(hann(length), hann(length), "full")[length - 1 :]
-    r = np.clip(correlation / np.interp(_RATE_HZ / f0, np.arange(length), taper / taper[0])[:, None], 0.03, 0.999)
+    taper = np.interp(_RATE_HZ / f0, np.arange(length), _window_correlation(length))
+    r = np.clip(correlation / taper[:, None], 0.03, 0.999)
 
     centres = np.round(np.outer(f0, np.arange(1, N_HARMONICS + 1)) * size / _RATE_HZ).astype(int)
     nearby = [np.take_along_axis(power, np.minimum(centres + shift, size // 2), axis=1) for shift in range(-2, 3)]
     levels = decibels(np.max(nearby, axis=0) / power.sum(axis=1, keepdims=True))
     return np.hstack([decibels(r / (1 - r)), np.where(centres < edges[-1], levels, np.nan)])
+
+
+@cache
+def _window_correlation(length: int) -> np.ndarray:
+    correlation = np.correlate(hann(length), hann(length), "full")[length - 1 :]
+    return correlation / correlation[0]
+
+
+def _summaries(tracks: np.ndarray) -> np.ndarray:
+    """The `_STATISTICS` of each track's finite values, in shape (statistics, tracks). NaN where there are too few."""
+    ordered, counts = np.sort(tracks, axis=0), np.isfinite(tracks).sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        mean = np.nansum(tracks, axis=0) / counts
+        sd = np.sqrt(np.nansum((tracks - mean) ** 2, axis=0) / np.maximum(counts - 1, 0))
+    places = np.outer([0.1, 0.9], np.maximum(counts - 1, 0))  # NumPy's percentiles of many short tracks are slow
+    below, above = (np.take_along_axis(ordered, side(places).astype(int), axis=0) for side in (np.floor, np.ceil))
+    return np.vstack([mean, sd, below + places % 1 * (above - below)])
 
 
 @cache

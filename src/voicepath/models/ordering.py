@@ -23,7 +23,7 @@ def fixed_order(X: pd.DataFrame, y: Any, groups: Any = None) -> np.ndarray:
     if speakers is not None and len(set(speakers)) == len(X):
         return np.argsort(speakers)
     keys = [] if speakers is None else [speakers]
-    keys += [_audio_digests(X)] if is_manifest(X) else []
+    keys += [audio_digests(X)] if is_manifest(X) else []
     keys += [np.asarray(y).astype(str), *(X[name].to_numpy(str) for name in ("task", "item") if name in X)]
     keys += [_value_digests(X)]
     return np.lexsort(keys[::-1])
@@ -40,7 +40,8 @@ def holds_copies(manifest: pd.DataFrame) -> bool:
     return len({origin for origin, _ in versions}) < len(versions)
 
 
-def _audio_digests(manifest: pd.DataFrame) -> np.ndarray:
+def audio_digests(manifest: pd.DataFrame) -> np.ndarray:
+    """Text for each row that depends on its audio alone."""
     cache = current().study or StudyCache()
     return np.array([f"{cache.digest(each.origin)} {each.steps_key}" for each in as_recordings(manifest)])
 

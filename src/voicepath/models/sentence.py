@@ -7,8 +7,7 @@ is how unlikely each frame is to be the sound that it lands on.
 from typing import Self
 
 import numpy as np
-from scipy import ndimage
-from scipy.special import log_softmax
+from scipy import ndimage, sparse
 from sklearn.base import BaseEstimator
 
 from voicepath.audio.screening import periodicity
@@ -128,21 +127,27 @@ def _stretched(reading: np.ndarray, n_frames: int) -> np.ndarray:
     cepstra = reading[:, :_PLACE].astype(float)
     cepstra = (cepstra - cepstra.mean(axis=0)) / (cepstra.std(axis=0) + 1e-6)
     centres = np.linspace(0, len(cepstra) - 1, n_frames).round().astype(int)
-    return cepstra[np.clip(centres[:, None] + _CONTEXT, 0, len(cepstra) - 1)].reshape(n_frames, -1)
+    return cepstra[np.clip(centres[:, None] + _CONTEXT, 0, len(cepstra) - 1)].reshape(n_frames, -1).astype(np.float32)
 
 
 def _discriminant(frames: list[np.ndarray], paths: list[np.ndarray]) -> np.ndarray:
     """The linear discriminant of the sounds, in shape (coefficients and 1, sounds)."""
     values = np.vstack([own[path[:, 0]] for own, path in zip(frames, paths, strict=True)])
     sounds = np.concatenate([path[:, 1] for path in paths])
-    means = np.column_stack([np.bincount(sounds, column) for column in values.T]) / np.bincount(sounds)[:, None]
-    covariance = np.cov(values - means[sounds], rowvar=False) + _SHRINKAGE * np.eye(values.shape[1])
+    counts = np.bincount(sounds)[:, None]
+    membership = sparse.csc_array((np.ones(len(sounds), np.float32), sounds, np.arange(len(sounds) + 1)))
+    means = membership @ values / counts
+    scatter = values.T @ values - means.T @ (counts * means)
+    covariance = scatter / (len(values) - 1) + _SHRINKAGE * np.eye(values.shape[1])
     slopes = np.linalg.solve(covariance, means.T)
     return _TEMPER * np.vstack([slopes, -0.5 * np.sum(means.T * slopes, axis=0)])
 
 
 def _align(frames: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
     """The path through frames and sounds, and its cost for each sound."""
-    costs = np.minimum(-log_softmax(frames @ weights[:-1] + weights[-1], axis=1), _HIGHEST_COST)
+    weights = weights.astype(np.float32)
+    logs = frames @ weights[:-1] + weights[-1]
+    logs -= logs.max(axis=1, keepdims=True)
+    costs = np.minimum(np.log(np.exp(logs).sum(axis=1, keepdims=True)) - logs, _HIGHEST_COST)
     path = warping_path(costs, _WARP_COST)
     return path, float(costs[path[:, 0], path[:, 1]].sum() / len(costs))

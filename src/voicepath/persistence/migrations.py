@@ -49,6 +49,10 @@ def _augmented(augmented: Any) -> None:
     augmented.weight = 1.0
 
 
+def _copies_all(augmented: Any) -> None:
+    augmented.share = 1.0
+
+
 def _cpp(family: Any) -> None:
     floor, ceiling = USUAL_RANGE_HZ
     family.voicing_range = (family.pitch_floor or floor, family.pitch_ceiling or ceiling) if family.voiced else None
@@ -56,6 +60,10 @@ def _cpp(family: Any) -> None:
 
 def _frames(family: Any) -> None:
     family.pitch_floor, family.pitch_ceiling = USUAL_RANGE_HZ if family.kind in ("f0", "voicing") else (None, None)
+
+
+def _periodicity(family: Any) -> None:
+    family.frame_step = None
 
 
 def _opensmile(family: Any) -> None:
@@ -134,6 +142,7 @@ def _tuned(tuned: Any) -> None:
 STEPS: dict[tuple[str, int], Callable[[Any], None]] = {  # by stable name and the version that each starts from
     ("Acoustic", 1): _acoustic,
     ("Augmented", 1): _augmented,
+    ("Augmented", 2): _copies_all,
     ("CFS", 1): _cfs,
     ("CPP", 1): _cpp,
     ("Classifier", 1): _classifier,
@@ -147,6 +156,7 @@ STEPS: dict[tuple[str, int], Callable[[Any], None]] = {  # by stable name and th
     ("KernelSVM", 1): _svm,
     ("Noise", 1): _fix_pitch_range,
     ("Periodicity", 1): _fix_pitch_range,
+    ("Periodicity", 2): _periodicity,
     ("Supervector", 1): _supervector,
     ("Tuned", 1): _tuned,
     ("VoiceModel", 1): _voice_model,

@@ -24,6 +24,8 @@ _RESPONSE_HZ = (125, 250, 500, 1000, 2000, 4000, 8000)
 _LOWEST_NOISE_HZ = 50
 _VOICE_RANGE_DB = 25  # frames this close to the loudest count as the voice
 _ENCODERS = {"aac": "aac", "mp3": "libmp3lame", "opus": "libopus"}
+# An encoder's deepest search takes three times as long, and leaves the same kinds of trace.
+_QUICK_SEARCH = {"aac": {"aac_coder": "fast"}, "mp3": {"compression_level": "7"}, "opus": {"compression_level": "3"}}
 _CONTAINERS = {"aac": "ipod", "mp3": "mp3", "opus": "ogg"}
 _MP3_DELAY_SAMPLES = 1105  # of the encoder and the decoder together
 
@@ -275,7 +277,9 @@ def _round_trip(samples: np.ndarray, sample_rate: int, codec: str, bit_rate: int
     """The samples after a file in memory, and their rate."""
     stored = io.BytesIO()
     with av.open(stored, "w", format=_CONTAINERS[codec]) as container:
-        stream: Any = container.add_stream(_ENCODERS[codec], rate=sample_rate, layout="mono")
+        stream: Any = container.add_stream(
+            _ENCODERS[codec], rate=sample_rate, options=_QUICK_SEARCH[codec], layout="mono"
+        )
         stream.codec_context.bit_rate = bit_rate
         frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], format="fltp", layout="mono")
         frame.sample_rate = sample_rate

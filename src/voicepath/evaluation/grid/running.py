@@ -13,12 +13,13 @@ from voicepath.evaluation.folds import Fold, HeldOut, list_folds, score_test_row
 from voicepath.evaluation.grid.cells import Candidate, Cell
 from voicepath.evaluation.grid.resuming import Finished, Store, digest, model_key
 from voicepath.evaluation.grid.sharing import Workshop, measure_feature_sets
-from voicepath.evaluation.pacing import run_jobs
 from voicepath.evaluation.target import Target
 from voicepath.extraction.measurements import Measurements
+from voicepath.extraction.resources import current
 from voicepath.models.voice_model import VoiceModel
 from voicepath.progress import progress
 from voicepath.versions import library_versions
+from voicepath.workers import one_blas_thread, run_in_parallel
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class _Job:
     quality: Measurements
     features: Measurements
 
+    @one_blas_thread()
     def __call__(self) -> dict[Cell, Finished]:
         workshop = Workshop(self.quality, self.features)
         return {cell: self._test(cell, workshop) for cell in self.models}
@@ -84,7 +86,8 @@ def run_grid(design: Design, grid: Mapping[Cell, Candidate], store: Store) -> tu
                 wanted.setdefault(cell.features, {})[cell] = candidate.model
         for name, models in wanted.items():
             jobs.append(_Job(models, fold, inputs, target, cohort.groups, cohort.quality, measured[name]))
-    for results, job in zip(progress(run_jobs(jobs), "Testing", "fold", len(jobs)), jobs, strict=True):
+    finishing = run_in_parallel(jobs, current().n_jobs)
+    for results, job in zip(progress(finishing, "Testing", "fold", len(jobs)), jobs, strict=True):
         for cell, finished in results.items():
             store.keep(key(cell, job.fold), finished)
             record(cell, job.fold, finished)

@@ -7,7 +7,6 @@ cohort.
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +16,6 @@ from sklearn.pipeline import Pipeline
 
 from voicepath.evaluation.cohort import Cohort
 from voicepath.evaluation.grid.cells import Cell
-from voicepath.evaluation.pacing import workers_if_worthwhile
 from voicepath.extraction.loop import extract
 from voicepath.extraction.measurements import Measurements
 from voicepath.features import FeatureExtractor
@@ -39,9 +37,7 @@ def measure_feature_sets(models: Mapping[Cell, VoiceModel], cohort: Cohort) -> d
         listener.sample_rate_ = rate
         recordings = listener._prepare(cohort.rows)
         families = {family.identity(): family for each in extractors.values() for family in each.families()}
-        measure_all = partial(extract, list(families.values()))
-        with workers_if_worthwhile(measure_all, recordings):
-            measure_all(recordings)
+        extract(list(families.values()), recordings)
         measured |= {name: extractor.extract(recordings) for name, extractor in extractors.items()}
     return measured
 

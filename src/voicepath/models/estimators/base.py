@@ -85,7 +85,7 @@ class TableClassifier(TableModel, ProbabilisticClassifier):
         self.classes_, codes = np.unique(y, return_inverse=True)
         if (count := len(np.unique(codes[measured]))) < 2:
             raise ValueError(f"Training needs measured recordings of two classes or more; got {count} class.")
-        return values[measured], codes[measured], measured
+        return _rows(values, measured), codes[measured], measured
 
 
 class TableRegressor(RegressorMixin, TableModel):
@@ -104,7 +104,11 @@ class TableRegressor(RegressorMixin, TableModel):
         values, y, measured = self._measured_rows(X, y)
         if len(measured) < 2:
             raise ValueError(f"Training needs two measured recordings or more; got {len(measured)} sample.")
-        return values[measured], y[measured].astype(float), measured
+        return _rows(values, measured), y[measured].astype(float), measured
+
+
+def _rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return values if len(rows) == len(values) else values[rows]  # a copy of a large table takes gigabytes
 
 
 def balanced_weights(codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

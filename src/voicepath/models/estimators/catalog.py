@@ -25,6 +25,7 @@ from voicepath.models.estimators.regressor import Regressor
 from voicepath.models.estimators.svm import KernelSVM
 
 NEURAL_HEADS = ("attentive", "cnn_attention", "transformer", "lstm", "dense", "prototypical", "siamese")
+_BOOSTING_THREADS = 1  # as in the forests. More threads wait on one another, and on a busy machine take far longer
 
 
 class Entry(NamedTuple):
@@ -35,9 +36,9 @@ class Entry(NamedTuple):
 
 
 def _xgboost(kind: str) -> Any:
-    return getattr(import_module("xgboost"), kind)(
-        n_estimators=150, learning_rate=0.08, max_depth=4, min_child_weight=0.5, colsample_bytree=0.5, max_bin=64
-    )
+    small: dict[str, Any] = {"max_depth": 4, "min_child_weight": 0.5, "max_bin": 64}
+    build = getattr(import_module("xgboost"), kind)
+    return build(n_estimators=150, learning_rate=0.08, colsample_bytree=0.5, n_jobs=_BOOSTING_THREADS, **small)
 
 
 def _lightgbm(kind: str) -> Any:
@@ -45,7 +46,9 @@ def _lightgbm(kind: str) -> Any:
     small: dict[str, Any] = {"min_child_samples": 4, "min_data_in_bin": 1, "num_leaves": 12, "max_bin": 63}
     repeatable: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "verbose": -1}
     build = getattr(import_module("lightgbm"), kind)
-    return build(n_estimators=150, learning_rate=0.06, colsample_bytree=0.5, **small, **repeatable)
+    return build(
+        n_estimators=150, learning_rate=0.06, colsample_bytree=0.5, n_jobs=_BOOSTING_THREADS, **small, **repeatable
+    )
 
 
 def _forest(kind: type, **settings: Any) -> Entry:

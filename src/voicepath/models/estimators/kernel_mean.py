@@ -1,25 +1,31 @@
 """The default classifier and regressor: kernel ridge experts, each on a mean of kernels over some feature families."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, optimize
-from scipy.special import log_softmax, ndtri, softmax
+from scipy import optimize
+from scipy.special import log_softmax, softmax
 
+from voicepath.audio.signals import blocks
 from voicepath.datasets.speakers import optional_speakers
 from voicepath.errors import check_choice, check_range
 from voicepath.models.base import take
 from voicepath.models.estimators.base import TableClassifier, TableModel, TableRegressor, balanced_weights
+from voicepath.models.estimators.kernel_ridge import exact_ridge, low_rank_ridge
+from voicepath.models.estimators.normal_scores import WIDEST_RANKED, learn_scaling, normal_scores
 from voicepath.models.fitting import Groups
 
+MOST_EXACT_ROWS = 4000
+_N_ROWS_AS_CENTRES, _N_MEANS_AS_CENTRES = 1500, 500
+_TESTED_SHARE = 0.2  # of the speakers, in a low-rank fit
+_BLOCK_ROWS = 1024
 _GAMMA = 0.5  # at the mean squared distance, the kernel is exp(-0.5)
 _USUAL_RIDGE = 0.3
-_WIDEST_RANKED, _QUANTILES, _LARGEST_Z = 1000, 200, 4.0
 
 
 class KernelExperts(TableModel):
@@ -33,53 +39,98 @@ class KernelExperts(TableModel):
 
     def _fit_experts(
         self, values: np.ndarray, targets: np.ndarray, weights: np.ndarray, speakers: Groups
-    ) -> np.ndarray:
-        """Fit each expert to the columns of `targets`, and return their vote on each speaker who is left out."""
-        columns = pd.Index(getattr(self, "feature_names_in_", [f"x_{n}" for n in range(values.shape[1])]), dtype=str)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit each expert to the columns of `targets`. Return some rows, and the vote on each without its speaker."""
+        columns = tuple(map(str, getattr(self, "feature_names_in_", [f"x_{n}" for n in range(values.shape[1])])))
         experts = self._experts(columns)
-        self.members_, self.scalings_, self.training_rows_, self.spreads_ = {}, {}, {}, {}
-        for pattern in dict.fromkeys(pattern for kernels, _ in experts.values() for pattern in kernels):
-            self.members_[pattern] = np.flatnonzero(columns.str.match(pattern))
-            part = values[:, self.members_[pattern]].astype(np.float32)
-            self.scalings_[pattern] = _learn_scaling(part)
-            self.training_rows_[pattern] = rows = _scale(part, self.scalings_[pattern])
-            self.spreads_[pattern] = float(2 * rows.var(axis=0).sum()) or 1.0  # the mean squared distance
-
         people = np.arange(len(values)) if speakers is None else speakers
+        self.members_ = {pattern: _matching(columns, pattern) for kernels, _ in experts.values() for pattern in kernels}
+        is_exact = len(values) <= MOST_EXACT_ROWS
+        if is_exact:
+            tested = np.arange(len(values))
+            self._learn_scalings(values)
+        else:
+            tested = self._choose_centres(values, targets, people)
+
         self.fits_, held_out = {}, []
         for name, (kernels, ridge) in experts.items():
-            dual, offset, left_out = _solve(self._kernel(self.training_rows_, kernels), targets, weights, ridge, people)
-            self.fits_[name] = list(kernels), dual, offset
-            held_out.append(left_out)
+            between_centres = self._kernel(self.training_rows_, kernels)
+            if is_exact:
+                fit = exact_ridge(between_centres, targets, weights, ridge, people)
+            else:
+                kernel = np.empty((len(values), len(between_centres)), np.float32)
+                for block in blocks(len(values), _BLOCK_ROWS):
+                    kernel[block] = self._kernel_of_values(values[block], kernels)
+                fit = low_rank_ridge(kernel, between_centres, targets, weights, ridge, people, tested)
+            self.fits_[name] = list(kernels), fit.dual, fit.offset
+            held_out.append(fit.left_out)
         shares = np.full(len(experts), 1 / len(experts))
         if speakers is not None:
-            errors = np.square(np.array(held_out) - targets).sum(axis=2) @ weights
-            log_likelihoods = -len(set(speakers)) / 2 * np.log(errors + 1e-12)  # for normal errors
+            errors = np.square(np.array(held_out) - targets[tested]).sum(axis=2) @ weights[tested]
+            log_likelihoods = -len(set(speakers[tested])) / 2 * np.log(errors + 1e-12)  # for normal errors
             shares = softmax(log_likelihoods)
         self.expert_weights_ = dict(zip(experts, shares.tolist(), strict=True))
-        return np.tensordot(shares, held_out, 1)
+        return tested, np.tensordot(shares, held_out, 1)
+
+    def _learn_scalings(self, values: np.ndarray) -> None:
+        """Learn each kernel's scale from these rows, and keep them as its centres."""
+        self.scalings_, self.training_rows_, self.spreads_ = {}, {}, {}
+        for pattern in self.members_:
+            part = self._part(values, pattern)
+            self.scalings_[pattern] = learn_scaling(part)
+            self.training_rows_[pattern] = rows = normal_scores(part, self.scalings_[pattern])
+            self.spreads_[pattern] = float(2 * rows.var(axis=0).sum()) or 1.0  # the mean squared distance
+
+    def _choose_centres(self, values: np.ndarray, targets: np.ndarray, people: np.ndarray) -> np.ndarray:
+        """Keep some rows as centres, and the means of groups of rows with like targets. Return the rows to test.
+
+        In a wide table, a few rows span little of the difference between the classes, and the means span all of it.
+        They owe something to the targets, so the speakers who are tested have no part in any centre.
+        """
+        random = np.random.RandomState(0)
+        speaker = pd.factorize(people)[0]
+        n_speakers = speaker.max() + 1
+        is_tested = random.permutation(n_speakers)[speaker] < _TESTED_SHARE * n_speakers
+        others = random.permutation(len(values) if is_tested.all() else np.flatnonzero(~is_tested))
+        self._learn_scalings(values[others[:MOST_EXACT_ROWS]])
+        by_target = others[np.lexsort(targets[others].T)]
+        groups = np.array_split(by_target, min(_N_MEANS_AS_CENTRES, len(others)))
+        batches = np.array_split(np.arange(len(groups)), -(-len(others) // _BLOCK_ROWS))
+        for pattern, rows in self.training_rows_.items():
+            means = []
+            for batch in filter(len, batches):  # scaling costs as much for a few rows as for hundreds
+                members = [groups[number] for number in batch]
+                scores = self._scaled(values[np.concatenate(members)], pattern)
+                means += [part.mean(axis=0) for part in np.split(scores, np.cumsum(list(map(len, members)))[:-1])]
+            self.training_rows_[pattern] = np.vstack([rows[:_N_ROWS_AS_CENTRES], *means])
+        return np.flatnonzero(is_tested)
 
     def _vote(self, values: np.ndarray) -> np.ndarray:
         votes = []
         for share, kernels, dual, offset in self._voters():
-            rows = {pattern: self._scaled(values, pattern) for pattern in set(kernels)}
-            votes.append(share * (self._kernel(rows, kernels) @ dual + offset))
+            sums = [self._kernel_of_values(values[block], kernels) @ dual for block in blocks(len(values), _BLOCK_ROWS)]
+            votes.append(share * (np.vstack(sums) + offset))
         return np.sum(votes, axis=0)
 
     def _voters(self) -> list[tuple[float, list[str], np.ndarray, np.ndarray]]:
         """The share, the kernels, the dual weights and the offset of each expert that has a say."""
         return [(share, *self.fits_[name]) for name, share in self.expert_weights_.items() if share > 1e-6]
 
+    def _part(self, values: np.ndarray, pattern: str) -> np.ndarray:
+        members = self.members_[pattern]
+        are_adjacent = members[-1] - members[0] == len(members) - 1
+        return np.asarray(values[:, members[0] : members[-1] + 1] if are_adjacent else values[:, members], np.float32)
+
     def _scaled(self, values: np.ndarray, pattern: str) -> np.ndarray:
-        return _scale(values[:, self.members_[pattern]].astype(np.float32), self.scalings_[pattern])
+        return normal_scores(self._part(values, pattern), self.scalings_[pattern])
 
     def _gamma(self, pattern: str) -> float:
         return _GAMMA / self.spreads_[pattern]
 
-    def _experts(self, columns: pd.Index) -> dict[str, tuple[list[str], float]]:
+    def _experts(self, columns: tuple[str, ...]) -> dict[str, tuple[list[str], float]]:
         """Each expert's kernels and ridge. A family that no expert names, such as the covariates, joins them all."""
         if not self.skip_absent:
-            check_patterns(self.experts, columns)
+            check_patterns(self.experts, pd.Index(columns))
         experts, read = {}, np.zeros(len(columns), bool)
         for name, settings in (self.experts or {}).items():
             for key in settings:
@@ -87,27 +138,31 @@ class KernelExperts(TableModel):
             ridge = settings.get("ridge", _USUAL_RIDGE)
             check_range("ridge", ridge, 1e-4, 1e4)
             named = list(Counter(settings.get("kernels", ())).elements())
-            matches = {pattern: columns.str.match(pattern) for pattern in named}
-            if kernels := [pattern for pattern in named if matches[pattern].any()]:
+            if kernels := [pattern for pattern in named if len(_matching(columns, pattern))]:
                 experts[name] = kernels, ridge
-                read |= np.any(list(matches.values()), axis=0)
-        families = np.array([name.split("_")[0] for name in columns])
+                read[np.concatenate([_matching(columns, pattern) for pattern in kernels])] = True
+        families = np.array([name.partition("_")[0] for name in columns])
         added = [f"{re.escape(family)}(?:_|$)" for family in np.setdiff1d(families, families[read]).tolist()]
         experts = experts or {"all": ([], _USUAL_RIDGE)}
         return {name: (kernels + added, ridge) for name, (kernels, ridge) in experts.items()}
+
+    def _kernel_of_values(self, values: np.ndarray, kernels: Sequence[str]) -> np.ndarray:
+        return self._kernel({pattern: self._scaled(values, pattern) for pattern in set(kernels)}, kernels)
 
     def _kernel(self, rows: dict[str, np.ndarray], kernels: Sequence[str]) -> np.ndarray:
         total = np.zeros((len(rows[kernels[0]]), len(self.training_rows_[kernels[0]])))
         for pattern, count in Counter(kernels).items():
             first, second = rows[pattern], self.training_rows_[pattern]
-            if first.shape[1] <= _WIDEST_RANKED:  # double precision is cheap here, and the same in any batch
+            if first.shape[1] <= WIDEST_RANKED:  # double precision is cheap here, and the same in any batch
                 first, second = first.astype(float), second.astype(float)
             distances = first @ second.T
             distances *= -2
             distances += np.einsum("ij,ij->i", first, first)[:, None]
             distances += np.einsum("ij,ij->i", second, second)
             distances *= -self._gamma(pattern)
-            total += np.exp(distances, out=distances) * (count / len(kernels))
+            similarities = np.exp(distances, out=distances)
+            similarities *= count / len(kernels)
+            total += similarities
         return total
 
 
@@ -117,6 +172,9 @@ class KernelMean(KernelExperts, TableClassifier):
     If the speakers are known, from `fit(..., groups=)` or a `speaker` column, each expert's exact leave-one-speaker-out
     error on the training data sets its weight and calibrates the probabilities. Otherwise no split is made, and the
     experts vote equally.
+
+    Above 4,000 rows, the kernels are centred on 1,500 of the rows and on 500 means of rows, and a fifth of the speakers
+    are left out in turn. Time and memory then grow in proportion to the rows.
 
     Parameters
     ----------
@@ -151,8 +209,8 @@ class KernelMean(KernelExperts, TableClassifier):
         speakers = take(optional_speakers(X, groups), measured)
         n_classes = len(self.classes_)
         weights = balanced_weights(codes, take(row_weights, measured))
-        held_out = self._fit_experts(values, np.eye(n_classes)[codes] - 1 / n_classes, weights, speakers)
-        self.slope_ = float(n_classes) if speakers is None else _fit_slope(held_out, codes, weights)
+        tested, held_out = self._fit_experts(values, np.eye(n_classes)[codes] - 1 / n_classes, weights, speakers)
+        self.slope_ = float(n_classes) if speakers is None else _fit_slope(held_out, codes[tested], weights[tested])
         return self
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:
@@ -207,53 +265,9 @@ def check_patterns(
             check_choice("kernel pattern, which matches no column:", pattern, columns.str.split("_").str[0].unique())
 
 
-def _learn_scaling(values: np.ndarray) -> np.ndarray:
-    """Rows of quantiles, for measures with long tails; or for a wide embedding, which has none, its mean and SD."""
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a column that is never measured stays NaN
-        if values.shape[1] > _WIDEST_RANKED:
-            known = values[~np.isnan(values).all(axis=1)]
-            mean, sd = (np.nanmean, np.nanstd) if np.isnan(known).any() else (np.mean, np.std)
-            return np.array([mean(known, axis=0), sd(known, axis=0)])
-    ordered, counts = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
-    return np.take_along_axis(ordered, (np.outer(np.arange(_QUANTILES) + 0.5, counts) / _QUANTILES).astype(int), axis=0)
-
-
-def _scale(values: np.ndarray, scaling: np.ndarray) -> np.ndarray:
-    """Values as standard normal scores, with 0 for what is missing or never varied."""
-    if len(scaling) == 2:
-        scores = np.clip(
-            (values - scaling[0]) / np.where(scaling[1] > 1e-6, scaling[1], np.inf), -_LARGEST_Z, _LARGEST_Z
-        )
-    else:
-        ranks = [
-            np.searchsorted(knots, column) + np.searchsorted(knots, column, "right")
-            for knots, column in zip(scaling.T, values.T, strict=True)
-        ]
-        normal = ndtri((np.arange(2 * _QUANTILES + 1) + 1) / (2 * _QUANTILES + 2)).astype(np.float32)
-        scores = np.where(np.isfinite(values) & (scaling[0] < scaling[-1]), normal[np.transpose(ranks)], 0)
-    scores[np.isnan(scores)] = 0
-    return np.ascontiguousarray(scores, np.float32)
-
-
-def _solve(
-    kernel: np.ndarray, targets: np.ndarray, weights: np.ndarray, ridge: float, people: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The dual weights and offset of a ridge fit with a free intercept, and its leave-one-speaker-out predictions.
-
-    Leaving rows out of a ridge fit needs no refit: their residuals are the dual weights times the inverse of their own
-    block of the inverse matrix.
-    """
-    kernel[np.diag_indices_from(kernel)] += ridge / weights
-    inverse = linalg.lapack.dpotri(linalg.cholesky(kernel.T, overwrite_a=True), overwrite_c=True)[0]
-    inverse += np.triu(inverse, 1).T  # LAPACK fills one triangle
-    pull = inverse.sum(axis=1)
-    offset = pull @ targets / pull.sum()
-    dual = inverse @ (targets - offset)
-    residuals = np.empty_like(dual)
-    for rows in pd.Series(people).groupby(people).indices.values():
-        block = inverse[np.ix_(rows, rows)] - np.outer(pull[rows], pull[rows]) / pull.sum()
-        residuals[rows] = np.linalg.solve(block + 1e-12 * np.eye(len(rows)), dual[rows])
-    return dual, offset, targets - residuals
+@lru_cache(maxsize=32)  # a table of embeddings has thousands of columns, and comes back in every fold
+def _matching(columns: tuple[str, ...], pattern: str) -> np.ndarray:
+    return np.flatnonzero(pd.Index(columns, dtype=str).str.match(pattern))
 
 
 def _fit_slope(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""Gaussian mixtures: one per class as a classifier, and one over all frames as a way to pool them."""
+"""A Gaussian mixture for each class, as a classifier."""
 
 import warnings
 from typing import Any, Self
@@ -13,7 +13,7 @@ from voicepath.models.base import ProbabilisticClassifier
 _ROWS_PER_COMPONENT = 15
 
 
-def fit_mixture(rows: np.ndarray, n_components: int, floor: float, random_state: int | None) -> GaussianMixture:
+def _fit_mixture(rows: np.ndarray, n_components: int, floor: float, random_state: int | None) -> GaussianMixture:
     """A diagonal mixture of standardised rows, with fewer components than asked if the rows cannot support them."""
     mixture = GaussianMixture(
         min(n_components, max(len(rows) // _ROWS_PER_COMPONENT, 1)),
@@ -38,7 +38,7 @@ class MixtureClassifier(ProbabilisticClassifier):
     def fit(self, X: np.ndarray, y: Any) -> Self:
         self.classes_ = np.unique(y)
         settings = self.n_components, self.reg_covar, self.random_state
-        self.mixtures_ = [fit_mixture(X[y == label], *settings) for label in self.classes_]
+        self.mixtures_ = [_fit_mixture(X[y == label], *settings) for label in self.classes_]
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Pooling frames by a Gaussian mixture that is fitted inside the fold."""
 
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -7,13 +8,15 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from voicepath.dsp.spectra import DELTA_FRAMES, with_deltas
+from voicepath.audio.signals import blocks
+from voicepath.dsp.spectra import DELTA_FRAMES, derivative
 from voicepath.errors import check_range
-from voicepath.models.estimators.mixtures import fit_mixture
+from voicepath.models.estimators.sound_kinds import fit_sound_kinds, sorter
 
-_TRAINING_FRAMES = 12_000
+_TRAINING_FRAMES = 6000
 # A smaller shift, as a share of its mean, is rounding. That differs between processors, and scaling would magnify it.
 _RESOLUTION = 1e-5
+_MOST_GUIDES, _BLOCK_ROWS = 300, 128
 _COARSE = 10  # cepstral coefficients that say which sound it is, and little of who makes it
 
 
@@ -88,21 +91,16 @@ class Supervector(TransformerMixin, BaseEstimator):
         if not guides:
             raise ValueError("Supervector needs a column of frames, such as Frames('mfcc') makes.")
         random = np.random.RandomState(self.random_state)
-        share = -(-_TRAINING_FRAMES // len(guides))
-        drawn = [np.hstack(_views(frames))[random.permutation(len(frames))[:share]] for frames in guides]
-        views = np.split(np.vstack(drawn).astype(float), [_views(guides[0])[0].shape[1]], axis=1)
-        self.mixtures_ = [_quadratic_form(view, self.n_components, random.randint(2**31 - 1)) for view in views]
+        drawn = _draw_frames(guides, random)
+        self.mixtures_ = [fit_sound_kinds(view, self.n_components, random.randint(2**31 - 1)) for view in drawn]
         self.widths_ = [
             next((cell[0].size for cell in X[name] if isinstance(cell, np.ndarray)), 0) for name in self.sequences_
         ]
         self.widths_[0] *= 2
-        counts, sums = self._statistics(X)
-        self.means_ = [
-            np.nansum(total, axis=0) / (counts[np.isfinite(total).all(axis=(1, 2))].sum(axis=0) + 1e-6)
-            for total in sums
-        ]
+        counts, values = self._statistics(X)
+        self.means_ = [_usual_means(counts, sums) for sums in self._sums_in(values)]
         self.resolution_ = _RESOLUTION
-        return self._table(X, counts, sums)
+        return self._table(X, counts, values)
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         """Pool each recording's frames.
@@ -134,61 +132,82 @@ class Supervector(TransformerMixin, BaseEstimator):
         ndarray of str
             The numeric columns, then `supervector_<kind>_<number>`.
         """
-        kinds = [name.removeprefix("frames_") for name in self.sequences_]
-        pooled = [
-            f"supervector_{kind}_{n}" for kind, means in zip(kinds, self.means_, strict=True) for n in range(means.size)
-        ]
-        return np.array([*self.others_, *pooled], dtype=object)
+        return self._columns().to_numpy(object, copy=True)
 
-    def _statistics(self, X: pd.DataFrame) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Each recording's share of frames in each component, and its weighted sum of each sequence."""
+    def _columns(self) -> pd.Index:
+        return _column_names(tuple(self.others_), tuple(self.sequences_), tuple(means.size for means in self.means_))
+
+    def _statistics(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Each recording's share of frames in each component; and a table with its weighted sum of each sequence."""
         n_components = sum(len(constant) for _, _, constant in self.mixtures_)
         counts = np.zeros((len(X), n_components, 1), np.float32)
-        sums = [np.full((len(X), n_components, width), np.nan, np.float32) for width in self.widths_]
+        values = np.full((len(X), len(self.others_) + n_components * sum(self.widths_)), np.nan, np.float32)
+        sums, sorters = self._sums_in(values), list(map(sorter, self.mixtures_))
         for row, (guide, *others) in enumerate(zip(*(X[name] for name in self.sequences_), strict=True)):
-            if isinstance(guide, np.ndarray):
-                views = _views(guide)
-                posteriors = np.hstack(
-                    [_posteriors(view, *form) for view, form in zip(views, self.mixtures_, strict=True)]
-                )
-                counts[row, :, 0] = posteriors.sum(axis=0)
-                for total, frames in zip(sums, (views[0], *others), strict=True):
-                    if isinstance(frames, np.ndarray) and frames[0].size == total.shape[2]:
-                        # Shuffling one column for importance pairs sequences of different lengths.
-                        aligned = np.arange(len(guide)) * len(frames) // len(guide)
-                        total[row] = posteriors.T @ frames.reshape(len(frames), -1)[aligned]
-        return counts, sums
+            if not isinstance(guide, np.ndarray):
+                continue
+            views = _views(guide)
+            shares = np.concatenate([sort(view) for sort, view in zip(sorters, views, strict=True)])
+            counts[row, :, 0] = shares.sum(axis=1)
+            for total, frames in zip(sums, (views[0], *others), strict=True):
+                if isinstance(frames, np.ndarray) and frames[0].size == total.shape[2]:
+                    total[row] = shares @ _stretched(frames, len(guide))
+        return counts, values
 
-    def _table(self, X: pd.DataFrame, counts: np.ndarray, sums: list[np.ndarray]) -> pd.DataFrame:
-        shifts = [
-            (total - counts * means) / (counts + self.relevance) for total, means in zip(sums, self.means_, strict=True)
-        ]
-        for shift, means in zip(shifts, self.means_, strict=True):
-            shift[np.abs(shift) < self.resolution_ * np.abs(means).max(axis=0, initial=0)] = 0
-        values = np.hstack([X[self.others_].to_numpy(np.float32), *(shift.reshape(len(X), -1) for shift in shifts)])
-        return pd.DataFrame(values, X.index, self.get_feature_names_out(), copy=False)
+    def _sums_in(self, values: np.ndarray) -> list[np.ndarray]:
+        """A view of each sequence's columns, in shape (recordings, components, values)."""
+        n_components = sum(len(constant) for _, _, constant in self.mixtures_)
+        parts = np.split(values[:, len(self.others_) :], n_components * np.cumsum(self.widths_)[:-1], axis=1)
+        return [part.reshape(len(values), n_components, width) for part, width in zip(parts, self.widths_, strict=True)]
+
+    def _table(self, X: pd.DataFrame, counts: np.ndarray, values: np.ndarray) -> pd.DataFrame:
+        """Turn the sums into shifts where they stand, since a large table takes gigabytes."""
+        values[:, : len(self.others_)] = X[self.others_].to_numpy(np.float32)
+        for sums, means in zip(self._sums_in(values), self.means_, strict=True):
+            smallest = self.resolution_ * np.abs(means).max(axis=0, initial=0)
+            for block in blocks(len(values), _BLOCK_ROWS):
+                shifts = (sums[block] - counts[block] * means) / (counts[block] + self.relevance)
+                shifts[np.abs(shifts) < smallest] = 0
+                sums[block] = shifts
+        return pd.DataFrame(values, X.index, self._columns().copy(), copy=False)
+
+
+@lru_cache(maxsize=4)  # there are thousands, and they come back in every fold
+def _column_names(others: tuple[Any, ...], sequences: tuple[str, ...], sizes: tuple[int, ...]) -> pd.Index:
+    kinds = [name.removeprefix("frames_") for name in sequences]
+    pooled = [f"supervector_{kind}_{n}" for kind, size in zip(kinds, sizes, strict=True) for n in range(size)]
+    return pd.Index([*others, *pooled])
+
+
+def _draw_frames(guides: list[np.ndarray], random: np.random.RandomState) -> list[np.ndarray]:
+    """Both views of the frames on which the mixtures are fitted: equally many from each of some recordings."""
+    chosen = random.permutation(len(guides))[:_MOST_GUIDES]
+    share = -(-_TRAINING_FRAMES // len(chosen))
+    drawn = []
+    for number in chosen:
+        places = random.permutation(len(guides[number]))[:share]
+        drawn.append([view[places] for view in _views(guides[number])])
+    return [np.vstack(view).astype(float) for view in zip(*drawn, strict=True)]
+
+
+def _usual_means(counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    measured = np.isfinite(sums.sum(axis=(1, 2), keepdims=True))
+    return sums.sum(axis=0, where=measured) / (counts.sum(axis=0, where=measured) + 1e-6)
+
+
+def _stretched(frames: np.ndarray, length: int) -> np.ndarray:
+    """Shuffling one column for importance pairs sequences of different lengths."""
+    rows = frames.reshape(len(frames), -1)
+    return rows if len(rows) == length else rows[np.arange(length) * len(rows) // length]
 
 
 def _views(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    frames = np.nan_to_num(frames.reshape(len(frames), -1))
-    long_enough = frames[np.minimum(np.arange(max(len(frames), DELTA_FRAMES)), len(frames) - 1)]
-    deltas = with_deltas(long_enough)[: len(frames), frames.shape[1] : 2 * frames.shape[1]]
-    place = np.linspace(0, 1, len(frames), dtype=np.float32)[:, None]
+    frames = frames.reshape(len(frames), -1)
+    if not np.isfinite(frames).all():
+        frames = np.nan_to_num(frames)
+    long_enough = frames if len(frames) >= DELTA_FRAMES else np.pad(frames, ((0, DELTA_FRAMES), (0, 0)), "edge")
+    deltas = derivative(long_enough[: max(len(frames), DELTA_FRAMES)], 1)[: len(frames)]
+    place = np.arange(len(frames), dtype=np.float32)[:, None] / max(len(frames) - 1, 1)
     coarse = frames[:, :_COARSE]
-    return np.hstack([frames, deltas]), np.hstack([coarse - coarse.mean(axis=0), deltas[:, :_COARSE], place, place])
-
-
-def _quadratic_form(frames: np.ndarray, n_components: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A fitted mixture as the coefficients of x², x and 1 in each component's log density."""
-    centre, scale = frames.mean(axis=0), frames.std(axis=0) + 1e-6
-    mixture = fit_mixture((frames - centre) / scale, n_components, 1e-2, seed)
-    means, variances = centre + scale * mixture.means_, scale**2 * mixture.covariances_
-    constant = np.log(mixture.weights_) - 0.5 * (np.log(variances) + means**2 / variances).sum(axis=1)
-    return -0.5 / variances.T, (means / variances).T, constant
-
-
-def _posteriors(frames: np.ndarray, square: np.ndarray, linear: np.ndarray, constant: np.ndarray) -> np.ndarray:
-    x = frames.astype(float)
-    logs = x**2 @ square + x @ linear + constant
-    odds = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -40).astype(np.float32))  # tinier would be slow
-    return odds / odds.sum(axis=1, keepdims=True)
+    shape_and_place = [coarse - coarse.mean(axis=0), deltas[:, :_COARSE], place, place]
+    return np.concatenate([frames, deltas], axis=1), np.concatenate(shape_and_place, axis=1)

@@ -169,7 +169,7 @@ def _build(plan: Recipe, ratings: bool, n_jobs: int | None, memory: PathLike | N
 
 
 def _augmented(model: Any, augment: Any, seed: int) -> Augmented:
-    is_settings = isinstance(augment, Mapping) and not {"steps", "copies", "weight"}.isdisjoint(augment)
+    is_settings = isinstance(augment, Mapping) and not {"steps", "copies", "weight", "share"}.isdisjoint(augment)
     settings = dict(augment) if is_settings else {"steps": augment}
     names = settings.get("steps", True)
     settings["steps"] = None if names is True else _parts("augmentation", names, AUGMENTATIONS)

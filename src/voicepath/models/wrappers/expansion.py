@@ -1,25 +1,32 @@
 """Wrappers that make more rows from each recording: windows, and augmented copies."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings, describe_rows, with_recordings
 from voicepath.datasets.speakers import optional_speakers
 from voicepath.errors import check_range
 from voicepath.extraction.measurements import join_reasons
+from voicepath.features.chain import Chain
+from voicepath.features.extractor import FeatureExtractor, measure_ahead
 from voicepath.features.quality import Quality
 from voicepath.models.base import classes_of, take
 from voicepath.models.familiarity import Familiarity
 from voicepath.models.fitting import reweighted
 from voicepath.models.measuring import Route
+from voicepath.models.ordering import audio_digests
 from voicepath.models.outputs import mean_outputs, output_columns
 from voicepath.models.scoring import score
 from voicepath.models.wrappers.base import Wrapper
 from voicepath.preprocessing import AddNoise, Gain, Step, TimeShift
+
+_FEWEST_COPIED = 200
 
 
 class Windowed(Wrapper):
@@ -136,6 +143,9 @@ class Augmented(Wrapper):
         The number of copies of each recording, from 1 to 100. They keep its speaker.
     weight : float, default 1
         How much a copy counts beside its original, from 0.01 to 1, in a Pipeline whose classifier takes weights.
+    share : float, default 1
+        The share of the recordings that are copied, from 0.05 to 1; but 200 at the least, or all if there are fewer.
+        Their copies stand for those that are not made, and so count for more, up to as much as an original.
     random_state : int, default 0
         The seed of the changes.
 
@@ -153,7 +163,7 @@ class Augmented(Wrapper):
     18
     """
 
-    version = 2
+    version = 3
 
     def __init__(
         self,
@@ -162,20 +172,27 @@ class Augmented(Wrapper):
         *,
         copies: int = 2,
         weight: float = 1.0,
+        share: float = 1.0,
         random_state: int = 0,
     ) -> None:
         self.estimator = estimator
         self.steps = steps
         self.copies = copies
         self.weight = weight
+        self.share = share
         self.random_state = random_state
 
     def fit(self, X: AudioInput, y: Any, groups: Any = None) -> Self:
-        inputs = pd.concat([with_recordings(X, as_recordings(X)), self.make_copies(X)])
-        rows = np.tile(np.arange(len(y)), 1 + self.copies)
+        copies = self.make_copies(X)
+        if isinstance(self.estimator, Pipeline) and isinstance(self.estimator[0], FeatureExtractor):
+            # A VoiceModel asks for the copies' rooms too, and they are slow to make twice.
+            measure_ahead(self.estimator[0], copies, Chain())
+        inputs = pd.concat([with_recordings(X, as_recordings(X)), copies])
+        copied = self._copied_rows(X)
+        rows = np.r_[np.arange(len(y)), np.tile(copied, self.copies)]
         check_range("weight", self.weight, 0.01, 1)
-        if self.weight < 1:
-            inputs = reweighted(inputs, np.where(np.arange(len(rows)) < len(y), 1, self.weight))
+        if (weight := self.weight * len(y) / len(copied)) < 1:
+            inputs = reweighted(inputs, np.where(np.arange(len(rows)) < len(y), 1, weight))
         return self._fit_inner(inputs, take(np.asarray(y), rows), take(optional_speakers(X, groups), rows))
 
     def make_copies(self, X: AudioInput) -> pd.DataFrame:
@@ -189,12 +206,13 @@ class Augmented(Wrapper):
         Returns
         -------
         DataFrame
-            The manifest of `X`, `copies` times over, with lazy Recordings in its `path` column.
+            The rows of `X` that are copied, `copies` times over, with lazy Recordings in its `path` column.
         """
         check_range("copies", self.copies, 1, 100, whole=True)
+        originals = with_recordings(X, as_recordings(X)).iloc[self._copied_rows(X)]
         versions = []
         for copy in range(self.copies):
-            changed = with_recordings(X, as_recordings(X))
+            changed = originals
             for position, step in enumerate(map(clone, self.steps or (TimeShift(), Gain(), AddNoise()))):
                 if "random_state" in step.get_params():
                     seed = np.random.SeedSequence([self.random_state or 0, step.random_state, copy, position])
@@ -202,3 +220,14 @@ class Augmented(Wrapper):
                 changed = step.transform(changed)
             versions.append(changed)
         return pd.concat(versions)
+
+    def _copied_rows(self, X: AudioInput) -> np.ndarray:
+        """Each recording's lot comes from its audio, so the folds of a study copy nearly the same ones."""
+        check_range("share", self.share, 0.05, 1)
+        manifest = as_manifest(X)
+        count = max(round(self.share * len(manifest)), _FEWEST_COPIED)
+        if count >= len(manifest):
+            return np.arange(len(manifest))
+        seeded = [f"{self.random_state} {audio}".encode() for audio in audio_digests(manifest)]
+        lots = [hashlib.sha256(text).hexdigest() for text in seeded]
+        return np.sort(np.argsort(lots, kind="stable")[:count])

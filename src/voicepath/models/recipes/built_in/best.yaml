@@ -1,38 +1,34 @@
 description: The default, with early layers of wav2vec2 and Whisper. Needs the deep extra.
-# Each training recording is heard once more, in another clinic.
+# Training recordings are heard once more, in another clinic.
 augment:
   copies: 1
+  share: 0.5 # in a large study, the other half adds nothing
   weight: 0.4 # at 1, the copies cost more on clean audio and gain little in other rooms
   steps: [pauses, room, coloured_noise, microphone, codec: {share: 0.3}]
 # Trimming at 30 dB takes off a room's tail as well as its noise.
 preprocess: [trim_silence: {range_db: 30}, normalize: {method: rms}]
 features:
-  - supervector
+  - supervector: {n_components: 32}
   - frames: {kind: roughness, sample_rate: null}
-  - frames: {kind: voicing, sample_rate: null}
+  - frames: {kind: harmonics, sample_rate: null}
   - cepstral: {n_coefficients: 20, sample_rate: null}
   - modulation: {sample_rate: null}
   - flux: {sample_rate: null}
-  - acoustic
-  - cpp
-  - noise
-  - glottal
-  - periodicity
+  - periodicity: {frame_step: 0.02}
   - speech: {model: facebook/wav2vec2-base-960h, layer: [2, 3]}
   - speech: {model: openai/whisper-tiny, layer: 1}
 classifier:
   kernel_mean:
     experts:
       sounds:
-        kernels: [supervector_mfcc, supervector_roughness, supervector_roughness, supervector_voicing,
+        kernels: [supervector_mfcc, supervector_roughness, supervector_roughness, supervector_harmonics,
                   speech_layer1, speech_layer1, speech_layer2, speech_layer2, speech_layer3, speech_layer3]
         ridge: 0.25
       timbre:
-        kernels: [modulation, modulation, flux, cepstral, periodicity,
-                  &perturbation "noise|cpp|acoustic_(?:f0|jitter|shimmer|hnr)"]
+        kernels: [modulation, modulation, flux, cepstral, periodicity]
         ridge: 0.6
       steadiness:
-        kernels: [flux, glottal, periodicity, *perturbation]
+        kernels: [flux, periodicity]
         ridge: 2
 ratings:
   join: true # listeners rate a whole passage, and one sentence has too few of each sound
@@ -54,7 +50,7 @@ ratings:
           kernels: {supervector_mfcc: 1, supervector_roughness: 2, supervector_voicing: 2, cpp: 1, speech: 10}
           ridge: 0.02
         vowel:
-          kernels: [*perturbation, *perturbation, periodicity, modulation]
+          kernels: [&perturbation "noise|cpp|acoustic_(?:f0|jitter|shimmer|hnr)", *perturbation, periodicity, modulation]
           ridge: 0.2
         # For a score that the voice says little of, such as a questionnaire's.
         smooth:
