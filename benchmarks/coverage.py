@@ -9,7 +9,8 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from voicepath.evaluation import delong
-from voicepath.evaluation.metrics.outcomes import Outcomes, matched_auc
+from voicepath.evaluation.metrics.matched import matched_auc
+from voicepath.evaluation.metrics.outcomes import Outcomes
 
 GAP, TRIALS = 1.5, 1000
 AUC, RECALL = norm.cdf(GAP / np.sqrt(2)), norm.cdf(GAP / 2)

@@ -9,6 +9,7 @@ from scipy import signal
 
 import voicepath as vp
 from tests.references import corpora as real
+from voicepath import workers
 from voicepath.datasets import make_cohort, synthesize
 
 matplotlib.use("Agg")
@@ -51,6 +52,12 @@ def silence():
 def cohort(tmp_path_factory):
     """Forty synthetic speakers in files. Tests must not change it."""
     return make_cohort(40, effect=1.5, duration=0.6, folder=tmp_path_factory.mktemp("synthetic"))
+
+
+@pytest.fixture
+def eager_workers(monkeypatch):
+    """Workers start for any job, however small."""
+    monkeypatch.setattr(workers, "WORTH_WORKERS_S", 0)
 
 
 @pytest.fixture

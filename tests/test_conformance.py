@@ -74,7 +74,7 @@ def test_a_file_equals_its_array(part, voice, write):
 
 
 @pytest.mark.slow
-def test_two_workers_and_threads_equal_one_worker(part, voice, others):
+def test_two_workers_and_threads_equal_one_worker(part, voice, others, eager_workers):
     alone = run(part, [voice, *others])
     for backend in ("loky", "threading"):
         with parallel_config(backend=backend), using(n_jobs=2):

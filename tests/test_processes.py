@@ -10,6 +10,8 @@ import pytest
 BUSY = """
 import sys, voicepath as vp
 from tests.features.stuck import Stuck
+from voicepath import workers
+workers.WORTH_WORKERS_S = 0
 voices = [vp.datasets.synthesize(f0=f0).recording for f0 in (100, 200)]
 vp.features.FeatureExtractor([Stuck()], n_jobs=int(sys.argv[1])).transform(voices)
 """

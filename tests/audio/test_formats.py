@@ -14,7 +14,8 @@ import soundfile
 from scipy import signal
 
 from voicepath import Recording
-from voicepath.audio.formats import ffmpeg
+from voicepath.audio import decoding
+from voicepath.audio.formats import ffmpeg, spool
 from voicepath.datasets import load_folder, synthesize
 from voicepath.errors import AudioError, VoicepathWarning
 from voicepath.features import Acoustic
@@ -137,8 +138,35 @@ def test_the_pauses_that_a_phone_leaves_out_of_amr_keep_their_length(tmp_path):
 def test_a_file_too_long_to_keep_decoded_gives_the_same_span(tmp_path, monkeypatch):
     content = encoded("ipod", "aac")
     expected = Recording(saved(tmp_path, "a.m4a", content), start=1, end=1.5).samples
-    monkeypatch.setattr(ffmpeg, "_LARGEST_KEPT_BYTES", 10_000)
+    monkeypatch.setattr(spool, "_LARGEST_IN_MEMORY_BYTES", 10_000)
     np.testing.assert_array_equal(Recording(saved(tmp_path, "b.m4a", content), start=1, end=1.5).samples, expected)
+
+
+def test_spans_in_any_order_cost_one_decoding(tmp_path, monkeypatch):
+    path = saved(tmp_path, "a.m4a", encoded("ipod", "aac"))
+    whole, decodings, decode = Recording(path).samples, [], ffmpeg._decode
+    monkeypatch.setattr(spool, "_LARGEST_IN_MEMORY_BYTES", 10_000)
+    monkeypatch.setattr(ffmpeg, "_decode", lambda reopen: decodings.append(1) or decode(reopen))
+    for start in (1.5, 0, 1, 0.5):
+        expected = whole[round(start * RATE) :][: RATE // 2]
+        np.testing.assert_array_equal(Recording(path, start=start, end=start + 0.5).samples, expected)
+    assert len(decodings) == 1
+
+
+@pytest.mark.parametrize(("container", "codec"), [("ipod", "aac"), ("mp3", "libmp3lame"), ("webm", "libopus")])
+def test_a_file_over_the_limit_is_refused_from_its_header_and_gives_its_spans(tmp_path, monkeypatch, container, codec):
+    path = saved(tmp_path, "a.m4a", encoded(container, codec))
+    whole, appended, append = Recording(path).samples, [], spool.Spool._append
+    for module in (ffmpeg, decoding):
+        monkeypatch.setattr(module, "MAX_DURATION_S", 1)
+    monkeypatch.setattr(ffmpeg, "SURELY_SHORT_S", 0)
+    monkeypatch.setattr(spool.Spool, "_append", lambda *arguments: appended.append(1) or append(*arguments))
+    with pytest.raises(AudioError, match="longer than the limit"):
+        Recording(path).read()
+    assert len(appended) == 1
+    for start in (1, 0, 1.4):
+        expected = whole[round(start * RATE) :][: RATE // 2]
+        np.testing.assert_array_equal(Recording(path, start=start, end=start + 0.5).samples, expected)
 
 
 def test_a_reason_is_true(tmp_path):

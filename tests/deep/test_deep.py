@@ -62,6 +62,22 @@ def test_other_architectures_run_from_a_folder_with_tiny_random_weights(architec
     assert not tables[0].equals(tables[1])  # new weights in the same folder are not hidden by the cache
 
 
+@pytest.mark.parametrize("layer", [0, 2, 4])
+def test_whisper_without_padding_is_its_encoder_on_the_clips_own_frames(layer, voice):
+    import torch
+    import transformers
+
+    name = "openai/whisper-tiny"
+    encoder = transformers.AutoModel.from_pretrained(name).eval().encoder
+    encoder.config.max_source_positions = 50  # one second
+    encoder.embed_positions = torch.nn.Embedding.from_pretrained(encoder.embed_positions.weight[:50])
+    front_end = transformers.AutoFeatureExtractor.from_pretrained(name)
+    inputs = front_end(voice.samples - voice.samples.mean(), sampling_rate=16000, max_length=16000, return_tensors="pt")
+    expected = encoder(inputs["input_features"].float(), output_hidden_states=True).hidden_states[layer][0]
+    found = vp.deep.SpeechFrames(name, layer=layer).transform([voice]).iloc[0, 0]
+    np.testing.assert_allclose(found, expected.detach().numpy(), atol=1e-3)
+
+
 @pytest.mark.parametrize("name", ["facebook/wav2vec2-base-960h", "openai/whisper-tiny"])
 def test_a_speech_layer_is_that_of_the_whole_network(name, voice):
     import transformers
@@ -77,9 +93,11 @@ def test_a_speech_layer_is_that_of_the_whole_network(name, voice):
         .detach()
         .numpy()
     )
-    np.testing.assert_allclose(vp.deep.SpeechFrames(name).transform([voice]).iloc[0, 0], expected, atol=1e-3)
+    np.testing.assert_allclose(vp.deep.SpeechFrames(name, pad=True).transform([voice]).iloc[0, 0], expected, atol=1e-3)
     np.testing.assert_allclose(
-        vp.deep.SpeechEncoder(name).transform([voice]).filter(like="mean").iloc[0], expected.mean(axis=0), atol=1e-3
+        vp.deep.SpeechEncoder(name, pad=True).transform([voice]).filter(like="mean").iloc[0],
+        expected.mean(axis=0),
+        atol=1e-3,
     )
 
 

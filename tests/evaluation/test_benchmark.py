@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import voicepath as vp
 from voicepath.cli import app
-from voicepath.evaluation import pacing
 from voicepath.evaluation.grid import running
-from voicepath.extraction.resources import using
 
 pytestmark = pytest.mark.filterwarnings("ignore::voicepath.errors.VoicepathWarning")
 FOREST = {"rf": {"n_estimators": 5}}
@@ -118,16 +115,8 @@ def test_a_mistake_in_the_grid_is_refused_before_the_data_is_read(settings, mess
         vp.benchmark(None, **settings)
 
 
-def test_quick_jobs_start_no_workers():
-    with using(n_jobs=2):
-        assert set(pacing.run_jobs(5 * [os.getpid])) == {os.getpid()}
-
-
 @pytest.mark.extra
-def test_workers_give_the_same_scores(visits, monkeypatch):
+def test_workers_give_the_same_scores(visits, eager_workers):
     grid = {"features": ["cpp", "supervector"], "selector": [None, "cfs"], "classifier": [FOREST], "cv": 2}
     alone = vp.benchmark(visits, **grid)
-    monkeypatch.setattr(pacing, "WORTH_WORKERS_S", 0)
-    with using(n_jobs=2):
-        assert set(pacing.run_jobs(5 * [os.getpid])) != {os.getpid()}
     pd.testing.assert_frame_equal(vp.benchmark(visits, **grid, n_jobs=2), alone)

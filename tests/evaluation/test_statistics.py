@@ -10,7 +10,8 @@ from sklearn import metrics
 from tests.references import proc
 from voicepath.clinical.statistics import effects, holm
 from voicepath.evaluation import cohort_table, delong
-from voicepath.evaluation.metrics.outcomes import Outcomes, matched_auc
+from voicepath.evaluation.metrics.matched import matched_auc
+from voicepath.evaluation.metrics.outcomes import Outcomes
 from voicepath.evaluation.metrics.statistics import calibration, permute_labels
 
 
@@ -80,6 +81,20 @@ def test_matched_auc_follows_its_definition():
     truth, scores, age, sex = map(np.array, zip(*people, strict=True))
     estimate, n_matched = matched_auc(outcomes(truth, scores), age, sex)
     assert (estimate.value, n_matched) == (pytest.approx((0.75 + 0) / 2), 2)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_matched_auc_equals_a_count_of_every_pair_in_each_draw(seed):
+    random = np.random.default_rng(seed)
+    truth, scores, sex = random.integers(2, size=80), random.integers(9, size=80) / 8, random.choice(["f", "m"], 80)
+    age = np.where(random.random(80) < 0.1, np.nan, random.integers(20, 70, 80))
+    found, draws = outcomes(truth, scores), []
+    for weights in found.weights():
+        rivals = np.outer(truth, weights * (1 - truth)) * (np.abs(age[:, None] - age) <= 5) * (sex[:, None] == sex)
+        wins, matched = (np.sign(scores[:, None] - scores) + 1) / 2, rivals.any(axis=1)
+        shares = (rivals * wins).sum(axis=1)[matched] / rivals.sum(axis=1)[matched]
+        draws.append(np.average(shares, weights=weights[matched]))
+    assert matched_auc(found, age, sex)[0] == pytest.approx(found.interval(np.array(draws)))
 
 
 @pytest.mark.parametrize("boldness", [1, 2])

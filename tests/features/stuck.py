@@ -1,6 +1,7 @@
 """A family whose engine holds the GIL for ever, as a hung Praat would."""
 
 import os
+from pathlib import Path
 
 from voicepath.engines import child
 from voicepath.features import Family, Feature
@@ -19,3 +20,23 @@ class Stuck(Family):
 def spin(incoming):
     os.write(2, b"stuck\n")
     return sum(range(10**11))
+
+
+class Logged(Family):
+    """Adds a byte to a file for each recording that it measures, in whichever process."""
+
+    name = "logged"
+
+    def __init__(self, log):
+        self.log = log
+
+    def identity(self):
+        return self.log
+
+    def features(self):
+        return [Feature("sd")]
+
+    def measure(self, analysis):
+        with Path(self.log).open("ab") as file:
+            file.write(b".")
+        return {"sd": analysis.samples.std()}

@@ -158,3 +158,14 @@ def test_robustness_starts_from_the_studys_own_scores_and_shows_what_noise_does(
     assert (table["n_scored"] == 16).all()
     with pytest.raises(ValueError, match="model of audio"):
         vp.evaluate(make_classifier("nb"), cohort, X=cohort[["true_hnr"]], cv=2, repeats=1).robustness()
+
+
+def test_a_large_study_copies_a_share_of_its_recordings_whatever_their_order():
+    random = np.random.default_rng(0)
+    sounds = pd.DataFrame({"path": [vp.Recording(random.normal(size=8), 8000) for _ in range(600)]})
+    augmented = vp.models.Augmented(None, copies=1, share=0.5)
+    copied = set(augmented.make_copies(sounds).index)
+    assert len(copied) == 300
+    assert set(augmented.make_copies(sounds[::-1]).index) == copied
+    assert len(copied & set(augmented.make_copies(sounds[:480]).index)) > 220  # a fold needs few others
+    assert [len(augmented.make_copies(sounds[:count])) for count in (150, 300)] == [150, 200]

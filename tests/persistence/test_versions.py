@@ -20,10 +20,11 @@ from voicepath.persistence.probes import probe_recordings
 from voicepath.preprocessing import Step
 
 FILE = Path(__file__).with_name("numbers.json")
+KINDS = ("spectrum", "f0", "cpp", "roughness", "harmonics", "voicing")
 CLASSES = {name: part_class(name) for name, (module, _) in PARTS.items() if module != "voicepath.deep"}
 MEASURING = {name: kind() for name, kind in CLASSES.items() if issubclass(kind, Family | Step)}
 del MEASURING["Codec"]  # its numbers are those of the installed encoders
-MEASURING |= {f"Frames({kind})": vp.features.Frames(kind) for kind in ("spectrum", "f0", "cpp", "roughness", "voicing")}
+MEASURING |= {f"Frames({kind})": vp.features.Frames(kind) for kind in KINDS}
 MEASURING |= {"CPP(praat)": vp.features.CPP("praat"), "Acoustic(cc)": vp.features.Acoustic(pitch_method="cc")}
 MEASURING |= {"Glottal(iaif)": vp.features.Glottal("iaif"), "Cepstral(lpcc)": vp.features.Cepstral(["lfcc", "lpcc"])}
 MEASURING |= {kind.__name__: kind() for kind in (Content, Chain, Sounds)}  # what a model declines rests on these

@@ -71,12 +71,15 @@ def snr(samples: np.ndarray, sample_rate: int) -> float:
 
 
 def mean_spectrum(samples: np.ndarray, length: int, window: np.ndarray | None = None) -> np.ndarray:
-    """The mean power spectrum of half-overlapping frames of `length` samples, with a Hann window by default."""
+    """The mean power spectrum of half-overlapping frames of `length` samples, with a Hann window by default.
+
+    Signals that stand side by side get a row each.
+    """
     framed, window = frames(samples, length, length // 2), np.hanning(length) if window is None else window
-    total = np.full(length // 2 + 1, TINY_POWER)
+    total = np.full((*samples.shape[1:], length // 2 + 1), TINY_POWER)
     for block in blocks(len(framed), 512):
         part = framed[block]
-        total += (np.abs(fft.rfft((part - part.mean(axis=1, keepdims=True)) * window)) ** 2).sum(axis=0)
+        total += (np.abs(fft.rfft((part - part.mean(axis=-1, keepdims=True)) * window)) ** 2).sum(axis=0)
     return total / max(len(framed), 1)
 
 

@@ -1,6 +1,7 @@
 """From a file to one channel of samples."""
 
 import gc
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
@@ -13,7 +14,7 @@ from voicepath.audio.archives import open_file, version_of
 from voicepath.audio.channels import voice_channel
 from voicepath.audio.formats import nsp, records, sndfile
 from voicepath.audio.formats.containers import check_whole, read_at
-from voicepath.audio.formats.source import Header, Source
+from voicepath.audio.formats.source import MAX_DURATION_S, Header, Source
 from voicepath.errors import AudioError
 
 AUDIO_SUFFIXES = frozenset(
@@ -23,7 +24,6 @@ AUDIO_SUFFIXES = frozenset(
 )
 DECODING_VERSION = 2
 """Raise this when a file could give other samples than before. It is part of the cache key."""
-MAX_DURATION_S = 3 * 3600
 END_TOLERANCE_S = 0.05
 MIN_RATE_HZ, MAX_RATE_HZ = 4000, 384_000
 
@@ -36,7 +36,7 @@ def decode(path: Path, start: float | None, end: float | None, channel: int | No
         if start is None and end is None:
             source = _open_source(path)
         else:  # many spans can share one long file
-            version = tuple(map(version_of, records.files_of(path)))
+            version = (os.getpid(), *map(version_of, records.files_of(path)))  # a fork must not share an open file
             source = _open_unchanged_source(path, version)
             channel = _unchanged_voice_channel(path, version) if channel is None else channel
         return read_channel(source, start, end, channel), source.sample_rate

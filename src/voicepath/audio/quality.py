@@ -1,12 +1,21 @@
 """Measures of the recording, not of the voice: a poor voice is not a poor recording."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import ndimage
+from scipy.signal import windows
 
 from voicepath.audio.activity import mean_spectrum
-from voicepath.audio.signals import decibels, tight_window
+from voicepath.audio.signals import decibels
 
 BANDWIDTH_RANGE_DB = 60.0
+
+
+@lru_cache(maxsize=8)
+def tight_window(length: int) -> np.ndarray:
+    """The Blackman-Harris window, which leaks 92 dB down."""
+    return windows.blackmanharris(length)
 
 
 def bandwidth(samples: np.ndarray, sample_rate: int) -> float:

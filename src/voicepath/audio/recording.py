@@ -10,13 +10,15 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from voicepath.audio.archives import open_file, version_of
-from voicepath.audio.decoding import END_TOLERANCE_S, check_rate, decode, read_channel, span_indices
+from voicepath.audio.archives import open_file, stored_in, version_of
+from voicepath.audio.decoding import END_TOLERANCE_S, check_rate, decode, read_channel, read_header, span_indices
 from voicepath.audio.formats.records import files_of
-from voicepath.audio.formats.source import array_source
+from voicepath.audio.formats.source import SURELY_SHORT_S, array_source
 from voicepath.audio.screening import unusable
 from voicepath.errors import AudioError
 from voicepath.files import PathLike
+
+_SURELY_SHORT_BYTES = 2**20
 
 
 class Operation(Protocol):
@@ -61,6 +63,13 @@ class _File:
     def paths(self) -> list[Path]:
         return [self.path]
 
+    def stated_length(self) -> tuple[float, int] | None:
+        start, end = self.start or 0, self.end or np.inf
+        if end - start < SURELY_SHORT_S or stored_in(self.path).stat().st_size < _SURELY_SHORT_BYTES:
+            return None
+        header = read_header(self.path)
+        return min(end, header.duration) - start, header.sample_rate
+
     def digest(self) -> str:
         # Many spans can share one long file, which is then hashed once for as long as it is unchanged.
         content = [
@@ -91,6 +100,9 @@ class _Array:
     def paths(self) -> list[Path]:
         return []
 
+    def stated_length(self) -> tuple[float, int] | None:
+        return len(self.samples) / self.sample_rate, self.sample_rate
+
     def digest(self) -> str:
         return f"{hashlib.sha256(self.samples.data).hexdigest()} {self.sample_rate}"
 
@@ -107,6 +119,9 @@ class _Joined:
 
     def paths(self) -> list[Path]:
         return [path for part in self.parts for path in part.origin.paths()]
+
+    def stated_length(self) -> tuple[float, int] | None:
+        return None
 
     def digest(self) -> str:
         return str([(part.origin.digest(), part.steps_key) for part in self.parts])

@@ -1,12 +1,10 @@
 """Small operations on sample arrays that every layer uses."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 import soxr
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy.signal import windows
+from numpy.lib.stride_tricks import as_strided
 
 TINY_POWER = 1e-30
 
@@ -40,16 +38,13 @@ def resample(samples: np.ndarray, sample_rate: float, new_rate: float) -> np.nda
 
 
 def frames(samples: np.ndarray, length: int, step: int) -> np.ndarray:
-    """A view of shape (frames, length), without padding. It has no rows if the signal is shorter than a frame."""
-    if len(samples) < length:
-        return np.empty((0, length), samples.dtype)
-    return sliding_window_view(samples, length)[::step]
+    """A view of shape (frames, length), without padding. It has no rows if the signal is shorter than a frame.
 
-
-@lru_cache(maxsize=8)
-def tight_window(length: int) -> np.ndarray:
-    """The Blackman-Harris window, which leaks 92 dB down."""
-    return windows.blackmanharris(length)
+    Signals that stand side by side give the shape (frames, signals, length).
+    """
+    count = max((len(samples) - length) // step + 1, 0)
+    along, *across = samples.strides
+    return as_strided(samples, (count, *samples.shape[1:], length), (step * along, *across, along), writeable=False)
 
 
 def blocks(count: int, size: int) -> Iterator[slice]:

@@ -35,7 +35,8 @@ _RATINGS = "In a clinic like those of training, 9 in 10 true ratings lie between
 def demo(output: OutputFolder = Path("voicepath-demo")) -> None:
     """Make a synthetic cohort and evaluate the default model on it. Nothing is downloaded."""
     vp.datasets.make_cohort(folder=output / "synthetic-cohort")
-    _report(vp.evaluate(vp.make_model(), vp.read_manifest(output / "synthetic-cohort" / "manifest.csv")), output)
+    data = vp.read_manifest(output / "synthetic-cohort" / "manifest.csv")
+    _report(vp.evaluate(vp.make_model(), data, repeats=1), output)
     print(f"For your own study, lay out a manifest like {output / 'synthetic-cohort' / 'manifest.csv'}, and run:")
     print("  voicepath evaluate manifest.csv -o study")
 

@@ -12,6 +12,7 @@ from voicepath.deep import pretrained
 from voicepath.errors import check_choice, check_range
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Family, Feature, SequenceFamily
+from voicepath.extraction.limits import DEMANDING
 from voicepath.features import Frames, ModeSpectrograms
 
 _RATE_HZ = 16000
@@ -25,6 +26,7 @@ _IMAGES = {
 
 
 class _Encoder(Family):
+    limit = DEMANDING
     engines = ("torch", "transformers")
     model: str
 
@@ -56,6 +58,9 @@ class SpeechEncoder(_Encoder):
     layer : int or sequence of int, default 2
         0 is the input to the first transformer layer. Early layers keep more of the voice, and late ones more of the
         words.
+    pad : bool, default False
+        Whether Whisper hears each piece padded with silence to 30 s, as in its training. That gives other numbers, and
+        takes over ten times as long on a short clip. The other encoders never pad.
 
     Examples
     --------
@@ -64,11 +69,15 @@ class SpeechEncoder(_Encoder):
     ((1, 768), 'speech_layer1_mean_0', 'speech_layer1_sd_383')
     """
 
+    version = 2
     name = "speech"
 
-    def __init__(self, model: str = "facebook/wav2vec2-base-960h", *, layer: int | Sequence[int] = 2) -> None:
+    def __init__(
+        self, model: str = "facebook/wav2vec2-base-960h", *, layer: int | Sequence[int] = 2, pad: bool = False
+    ) -> None:
         self.model = model
         self.layer = layer
+        self.pad = pad
 
     def validate(self) -> None:
         for layer in self._layers():
@@ -87,12 +96,29 @@ class SpeechEncoder(_Encoder):
     def _frames(self, analysis: Analysis) -> np.ndarray:
         # One more layer is kept, since some models normalise the output of whichever is last.
         network = self._load(pretrained.network, max(self._layers()) + 1)
+        is_unpadded = network.config.model_type == "whisper" and not self.pad
         parts = []
         for piece in _pieces(analysis.at_rate(_RATE_HZ)[0], 20 * _RATE_HZ):
-            states = self._run(network, piece).hidden_states
+            states = self._whisper_states(network, piece) if is_unpadded else self._run(network, piece).hidden_states
             hidden = torch.cat([states[layer][0] for layer in self._layers()], dim=1)
             parts.append(hidden[: math.ceil(len(piece) / _RATE_HZ / _SPEECH_FRAME_S)].cpu().numpy())  # Whisper pads
         return np.vstack(parts)
+
+    @torch.inference_mode()
+    def _whisper_states(self, encoder: Any, samples: np.ndarray) -> list[torch.Tensor]:
+        """The encoder's own `forward` takes exactly 30 s, so its parts are called here."""
+        front_end = self._load(pretrained.audio_front_end)
+        inputs = front_end(samples, sampling_rate=_RATE_HZ, padding="longest", return_tensors="pt")
+        hidden = inputs["input_features"].float().to(encoder.device)
+        for convolution in (encoder.conv1, encoder.conv2):
+            hidden = torch.nn.functional.gelu(convolution(hidden))
+        states = [hidden.transpose(1, 2) + encoder.embed_positions.weight[: hidden.shape[2]]]
+        for layer in encoder.layers[: max(self._layers())]:
+            output = layer(states[-1], None)
+            states.append(output[0] if isinstance(output, tuple) else output)
+        if max(self._layers()) == encoder.config.encoder_layers:
+            states[-1] = encoder.layer_norm(states[-1])
+        return states
 
 
 class SpeechFrames(SequenceFamily, SpeechEncoder):
@@ -106,6 +132,8 @@ class SpeechFrames(SequenceFamily, SpeechEncoder):
         A hub name or a folder, as in `SpeechEncoder`.
     layer : int or sequence of int, default 2
         0 is the input to the first transformer layer. The units of several layers are put side by side.
+    pad : bool, default False
+        Whether Whisper hears each piece padded to 30 s, as in `SpeechEncoder`.
 
     Examples
     --------

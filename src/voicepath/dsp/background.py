@@ -10,7 +10,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from voicepath.audio.screening import periodicity
-from voicepath.audio.signals import decibels, frames, runs
+from voicepath.audio.signals import blocks, decibels, frames, runs
 
 RATE_HZ = 8000  # every recording has this band, so the measures do not depend on its rate
 STEP_S = 0.005
@@ -35,8 +35,11 @@ class Envelopes:
         """From samples at `RATE_HZ`."""
         length = round(_FRAME_S * RATE_HZ)
         window = np.hanning(length)
-        spectra = np.abs(fft.rfft(frames(samples, length, round(STEP_S * RATE_HZ)) * window)) ** 2
-        bands = np.add.reduceat(spectra, BAND_EDGES_HZ * length // RATE_HZ, axis=1)[:, :-1]
+        framed = frames(samples, length, round(STEP_S * RATE_HZ))
+        bands = np.empty((len(framed), len(BAND_EDGES_HZ) - 1))
+        for block in blocks(len(framed), 1024):
+            spectra = np.abs(fft.rfft(framed[block] * window)) ** 2
+            bands[block] = np.add.reduceat(spectra, BAND_EDGES_HZ * length // RATE_HZ, axis=1)[:, :-1]
         return cls(2 * bands / (length * window @ window))
 
     @cached_property

@@ -24,6 +24,7 @@ RATE_HZ = 10_000
 PRE_EMPHASIS_HZ = 50.0
 _HIGHEST_OVERSHOOT_DB = 6  # how far a parabola's top can lie above its highest sample
 _BLOCK_FRAMES = 128  # what fits in the processor's cache
+_LONGEST_SORTED = 512
 _DB = np.float32(10 / math.log(10))
 
 
@@ -152,10 +153,17 @@ def _in_db(power: np.ndarray) -> np.ndarray:
 
 
 def _medians(rows: np.ndarray) -> np.ndarray:
-    """Row medians, in place. One partition point keeps NumPy on its vectorised path, and `np.median` uses several."""
+    """Row medians, in place, by the paths that NumPy vectorises best: a short sort, or a partition at one point."""
     middle = rows.shape[1] // 2
-    rows.partition(middle, axis=1)
-    return rows[:, middle] if rows.shape[1] % 2 else (rows[:, middle] + rows[:, :middle].max(axis=1)) / 2
+    even = rows[:, : 2 * middle]
+    if 2 * middle <= _LONGEST_SORTED:
+        even.sort(axis=1)
+        lower = even[:, middle - 1]
+    else:
+        even.partition(middle, axis=1)
+        lower = even[:, :middle].max(axis=1)
+    upper = even[:, middle]
+    return np.clip(rows[:, -1], lower, upper) if rows.shape[1] % 2 else (upper + lower) / 2
 
 
 @lru_cache(maxsize=4)

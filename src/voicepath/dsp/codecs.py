@@ -12,7 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage, signal
 
-from voicepath.audio.signals import decibels, frames, resample, tight_window
+from voicepath.audio.quality import tight_window
+from voicepath.audio.signals import decibels, frames, resample
 
 _OFF_GRID_SAMPLES = 37
 _GLANCE_S = 0.55  # four frames of AAC at 8 kHz

@@ -14,6 +14,7 @@ from voicepath.datasets.speakers import remember_speakers, warn_of_leak
 from voicepath.errors import check_choice, check_range
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.cache import share_with_workers
+from voicepath.extraction.limits import USUAL, Limit
 from voicepath.extraction.loop import extract
 from voicepath.extraction.measurements import Measurements, warn_of_problems
 from voicepath.preprocessing.base import AudioTransformer
@@ -162,6 +163,8 @@ class Family(TableTransformer):
     """Packages, besides the usual ones, whose version belongs in the cache key."""
     audible: ClassVar[bool] = False
     """Whether the values are a waveform, which is never written to disk."""
+    limit: ClassVar[Limit] = USUAL
+    """The longest recording that it measures."""
 
     def features(self) -> Sequence[Feature]:
         """The columns, which depend on the settings alone.

@@ -17,6 +17,7 @@ from voicepath.errors import AudioError
 from voicepath.extraction import relay
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.cache import Cache, Entry
+from voicepath.extraction.limits import USUAL, stated_length
 from voicepath.extraction.measurements import Kind, Measurements, Problem
 from voicepath.extraction.resources import StudyCache, current
 from voicepath.files import PathLike
@@ -105,7 +106,7 @@ def _beside_other_workers(tasks: list[Task], cache_of: dict[str, Cache]) -> Iter
 @one_blas_thread()
 def _measure_task(task: Task) -> dict[str, Entry]:
     recordings = [recording for recording, _ in task]
-    if len(task) > 1:
+    if len(task) > 1 and not _too_long(*task[0]):
         with suppress(AudioError, MemoryError):  # each stage meets it again, and gives it as its reason
             recordings = read_once(recordings)
     entries: dict[str, Entry] = {}
@@ -116,14 +117,18 @@ def _measure_task(task: Task) -> dict[str, Entry]:
 
 def _measure(recording: Recording, families: dict[str, "Family"]) -> dict[str, Entry]:
     """Only what is wrong with the recording becomes a problem. Any other error is a bug, and is raised."""
+    entries = _too_long(recording, families)
+    families = {key: family for key, family in families.items() if key not in entries}
+    if not families:
+        return entries
     try:
         analysis = Analysis(recording)
     except (AudioError, MemoryError) as error:
-        return dict.fromkeys(families, _failure(error, repeatable=False))
-    entries = {}
+        return entries | dict.fromkeys(families, _failure(error, repeatable=False))
     for key, family in families.items():
         analysis.start_family()
         try:
+            family.limit.check(analysis.duration, analysis.sample_rate, family.name)
             values = family.values(analysis)
         except (AudioError, MemoryError) as error:
             entries[key] = _failure(error, repeatable=not isinstance(error, EngineError | MemoryError))
@@ -134,6 +139,19 @@ def _measure(recording: Recording, families: dict[str, "Family"]) -> dict[str, E
             values.flags.writeable = False
             entries[key] = Entry(values, tuple(analysis.problems))
     return entries
+
+
+def _too_long(recording: Recording, families: dict[str, "Family"]) -> dict[str, Entry]:
+    """The families that the header rules out, before anything is decoded."""
+    refused = {}
+    if length := stated_length(recording):
+        for key, family in families.items():
+            limit = max(family.limit, USUAL) if recording.steps_key else family.limit  # a step may shorten it
+            try:
+                limit.check(*length, family.name)
+            except AudioError as error:
+                refused[key] = _failure(error, repeatable=False)
+    return refused
 
 
 def _failure(error: AudioError | MemoryError, repeatable: bool) -> Entry:

@@ -15,6 +15,7 @@ from voicepath.engines.praat import Pitch, PitchSettings
 from voicepath.errors import check_range
 from voicepath.extraction.analysis import Analysis, check_frames, pitch_settings
 from voicepath.extraction.family import Family, Feature
+from voicepath.extraction.limits import DEMANDING
 from voicepath.files import PathLike
 
 _F0 = {"mean": "Mean", "sd": "SD", "median": "Median", "min": "Minimum", "max": "Maximum"}
@@ -68,6 +69,7 @@ class Acoustic(Family):
 
     version = 2
     name = "acoustic"
+    limit = DEMANDING
 
     def __init__(
         self,

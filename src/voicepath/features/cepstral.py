@@ -1,6 +1,7 @@
 """Cepstral coefficients, summarised over time."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -81,13 +82,7 @@ class Cepstral(Family):
                 filterbank(self.sample_rate, round(self.frame_length * self.sample_rate), self.n_bands, _scale(kind))
 
     def features(self) -> list[Feature]:
-        return [
-            Feature(f"{kind}{n}{order}_{stat}", "", f"{WORDS[stat]} of {of}{kind.upper()} {n}", *_KINDS[kind][1:])
-            for kind in self.kinds
-            for order, of in _ORDERS.items()
-            for n in range(_KINDS[kind][0], _KINDS[kind][0] + self.n_coefficients)
-            for stat in ("mean", "sd")
-        ]
+        return _features(tuple(self.kinds), self.n_coefficients)
 
     def measure(self, analysis: Analysis) -> np.ndarray:
         series = np.hstack([with_deltas(self._coefficients(analysis, kind)) for kind in self.kinds])
@@ -104,3 +99,14 @@ class Cepstral(Family):
 
 def _scale(kind: str) -> str:
     return "mel" if kind == "mfcc" else "linear"
+
+
+@cache
+def _features(kinds: tuple[str, ...], n_coefficients: int) -> list[Feature]:
+    return [
+        Feature(f"{kind}{n}{order}_{stat}", "", f"{WORDS[stat]} of {of}{kind.upper()} {n}", *_KINDS[kind][1:])
+        for kind in kinds
+        for order, of in _ORDERS.items()
+        for n in range(_KINDS[kind][0], _KINDS[kind][0] + n_coefficients)
+        for stat in ("mean", "sd")
+    ]

@@ -10,6 +10,7 @@ import pandas as pd
 from voicepath.engines import smile
 from voicepath.extraction.analysis import NO_PITCH, Analysis
 from voicepath.extraction.family import Family, Feature, check_analysis_rate
+from voicepath.extraction.limits import OPENSMILE
 
 _DESCRIPTOR_FAMILIES = {  # the first pattern that matches
     "rasta": "audSpec_Rfilt",
@@ -25,6 +26,7 @@ _NEEDS_PITCH = re.compile(r"^(F[0-3]|jitter|shimmer|logHNR|HNR|logRelF0|slopeV)|
 
 
 class _SmileFamily(Family):
+    limit = OPENSMILE
     engines = ("opensmile",)
     feature_set: ClassVar[str]
     pitch_ceiling: ClassVar[int]

@@ -7,6 +7,7 @@ from voicepath.dsp import complexity
 from voicepath.errors import check_range
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Family, Feature
+from voicepath.extraction.limits import DEMANDING
 
 _DFA_SCALES_S = np.linspace(0.002, 0.008, 7)
 _EMBEDDING_DELAY_S, _LONGEST_RETURN_S = 0.0014, 0.04
@@ -32,6 +33,7 @@ class Complexity(Family):
     """
 
     name = "complexity"
+    limit = DEMANDING
 
     def __init__(self, *, sample_rate: int = 8000) -> None:
         self.sample_rate = sample_rate

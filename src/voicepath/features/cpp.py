@@ -8,6 +8,7 @@ from voicepath.engines.praat import PitchSettings
 from voicepath.errors import check_choice, check_range
 from voicepath.extraction.analysis import Analysis, pitch_settings
 from voicepath.extraction.family import Family, Feature
+from voicepath.extraction.limits import DEMANDING
 
 _SOURCE = "Hillenbrand and Houde 1996"
 _ALL_FRAMES = [
@@ -51,6 +52,7 @@ class CPP(Family):
 
     version = 2
     name = "cpp"
+    limit = DEMANDING
 
     def __init__(
         self,

@@ -1,5 +1,7 @@
 """How much each band's level changes from one frame to the next."""
 
+from functools import cache
+
 import numpy as np
 
 from voicepath.extraction.analysis import Analysis, check_frames
@@ -44,19 +46,7 @@ class Flux(Family):
         check_analysis_rate(self.sample_rate)
 
     def features(self) -> list[Feature]:
-        meaning = "{}th percentile of the absolute {} in the level of mel band {}"
-        return [
-            Feature(
-                f"band{n}_{order}_p{share}_db",
-                "dB",
-                meaning.format(share, words, n),
-                "voicepath",
-                "signals with known truth",
-            )
-            for order, words in _ORDERS.items()
-            for share in PERCENTILES
-            for n in range(1, N_BANDS + 1)
-        ]
+        return _features()
 
     def measure(self, analysis: Analysis) -> np.ndarray | dict[str, float]:
         spectrogram = analysis.spectrogram(self.sample_rate, self.frame_length, self.frame_step)
@@ -66,3 +56,14 @@ class Flux(Family):
         values = np.vstack([np.percentile(np.abs(np.diff(level, n, axis=0)), PERCENTILES, axis=0) for n in (1, 2)])
         values[:, analysis.missing_bands(self.name, spectrogram.sample_rate, spectrogram.length, N_BANDS)] = np.nan
         return values.ravel()
+
+
+@cache
+def _features() -> list[Feature]:
+    meaning, known = "{}th percentile of the absolute {} in the level of mel band {}", "signals with known truth"
+    return [
+        Feature(f"band{n}_{order}_p{share}_db", "dB", meaning.format(share, words, n), "voicepath", known)
+        for order, words in _ORDERS.items()
+        for share in PERCENTILES
+        for n in range(1, N_BANDS + 1)
+    ]

@@ -12,6 +12,7 @@ from voicepath.engines.praat import PitchSettings
 from voicepath.errors import AudioError, check_choice, check_range
 from voicepath.extraction.analysis import Analysis, check_frames, pitch_settings
 from voicepath.extraction.family import Feature, SequenceFamily, check_analysis_rate
+from voicepath.extraction.limits import DEMANDING
 from voicepath.features.cpp import CPP
 from voicepath.features.modulation import roughness
 from voicepath.features.periodicity import EDGES_HZ, bridged, periodicity_tracks, tracks_along_pitch
@@ -75,6 +76,7 @@ class Frames(SequenceFamily):
 
     version = 2
     name = "frames"
+    limit = DEMANDING
 
     def __init__(
         self,
@@ -204,10 +206,5 @@ def _melody(times: np.ndarray, f0: np.ndarray) -> list[np.ndarray]:
     octaves = np.log2(bridged(times, f0))
     slope = np.gradient(octaves)
     bend = np.log(np.abs(np.gradient(slope)) + 1e-3)
-    return [
-        np.isfinite(f0),
-        octaves,
-        octaves - np.median(octaves),
-        np.clip(slope, -_STEEPEST_OCTAVES, _STEEPEST_OCTAVES),
-        bend,
-    ]
+    slope = np.clip(slope, -_STEEPEST_OCTAVES, _STEEPEST_OCTAVES)
+    return [np.isfinite(f0), octaves, octaves - np.median(octaves), slope, bend]

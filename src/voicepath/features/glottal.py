@@ -15,6 +15,7 @@ from voicepath.engines.praat import PitchSettings
 from voicepath.errors import check_choice
 from voicepath.extraction.analysis import Analysis, pitch_settings
 from voicepath.extraction.family import Family, Feature
+from voicepath.extraction.limits import DEMANDING
 from voicepath.files import PathLike
 
 METHODS = ("qcp", "iaif")
@@ -156,6 +157,7 @@ class Glottal(Family):
 
     version = 2
     name = "glottal"
+    limit = DEMANDING
 
     def __init__(
         self, method: str = "qcp", *, pitch_floor: float | None = None, pitch_ceiling: float | None = None

@@ -1,5 +1,6 @@
 """How fast the level of each band fluctuates."""
 
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -45,14 +46,7 @@ class Modulation(Family):
         check_analysis_rate(self.sample_rate)
 
     def features(self) -> list[Feature]:
-        meaning = "Fluctuation of mel band {} at {}-{} Hz"
-        return [
-            Feature(
-                f"band{n}_{low}_{high}_db", "dB", meaning.format(n, low, high), "voicepath", "signals with known truth"
-            )
-            for n in range(1, N_BANDS + 1)
-            for low, high in pairwise(EDGES_HZ)
-        ]
+        return _features()
 
     def measure(self, analysis: Analysis) -> np.ndarray:
         rate = self.sample_rate or analysis.sample_rate
@@ -63,7 +57,7 @@ class Modulation(Family):
         envelopes = np.pad(
             envelopes / envelopes.mean(axis=0), ((0, max(_SEGMENT - len(envelopes), 0)), (0, 0)), "symmetric"
         )
-        spectra = np.array([mean_spectrum(envelope, _SEGMENT) for envelope in envelopes.T])
+        spectra = mean_spectrum(envelopes, _SEGMENT)
         edges = np.searchsorted(np.fft.rfftfreq(_SEGMENT, 1 / envelope_rate), EDGES_HZ[:-1])
         # The factor undoes the window and the transform, leaving each band of rates as a variance.
         values = decibels(np.add.reduceat(spectra, edges, axis=1) * 16 / (3 * _SEGMENT**2))
@@ -87,3 +81,13 @@ def _envelopes(analysis: Analysis, sample_rate: int) -> tuple[np.ndarray, float]
     starts, bank = frame_starts(len(samples), length, step), filterbank(sample_rate, length, N_BANDS)
     power = np.vstack([power_spectra(samples, starts[block], length) @ bank for block in blocks(len(starts), 4096)])
     return np.sqrt(power + np.float32(1e-30)), sample_rate / step
+
+
+@cache
+def _features() -> list[Feature]:
+    meaning, known = "Fluctuation of mel band {} at {}-{} Hz", "signals with known truth"
+    return [
+        Feature(f"band{n}_{low}_{high}_db", "dB", meaning.format(n, low, high), "voicepath", known)
+        for n in range(1, N_BANDS + 1)
+        for low, high in pairwise(EDGES_HZ)
+    ]

@@ -9,6 +9,7 @@ from voicepath.dsp.summaries import summarize
 from voicepath.engines.praat import Pitch
 from voicepath.extraction.analysis import Analysis, pitch_settings
 from voicepath.extraction.family import Family, Feature
+from voicepath.extraction.limits import DEMANDING
 
 _RATE_HZ = 8000
 _AMPLITUDE_WINDOW_S = 0.04
@@ -35,6 +36,7 @@ class Noise(Family):
 
     version = 2
     name = "noise"
+    limit = DEMANDING
 
     def __init__(self, *, pitch_floor: float | None = None, pitch_ceiling: float | None = None) -> None:
         self.pitch_floor = pitch_floor

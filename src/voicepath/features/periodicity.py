@@ -12,6 +12,7 @@ from voicepath.dsp.summaries import WORDS
 from voicepath.engines.praat import PitchSettings
 from voicepath.extraction.analysis import Analysis, pitch_settings
 from voicepath.extraction.family import Family, Feature
+from voicepath.extraction.limits import DEMANDING
 
 EDGES_HZ = (50, 400, 800, 1300, 2000, 2800, 3800)
 N_HARMONICS = 8
@@ -42,6 +43,7 @@ class Periodicity(Family):
 
     version = 3
     name = "periodicity"
+    limit = DEMANDING
 
     def __init__(
         self, *, pitch_floor: float | None = None, pitch_ceiling: float | None = None, frame_step: float | None = None

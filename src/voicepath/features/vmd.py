@@ -11,6 +11,7 @@ from voicepath.dsp.spectra import filterbank, frame_starts, log_power, power_spe
 from voicepath.errors import check_range
 from voicepath.extraction.analysis import Analysis, check_frames
 from voicepath.extraction.family import Family, Feature, SequenceFamily
+from voicepath.extraction.limits import DEMANDING
 
 _BLOCK_S = 5.0  # one decomposition of a long recording would be slow, and its modes would mean little
 _ENTROPY_FRAME_S = 0.064
@@ -117,6 +118,7 @@ class ModeSpectrograms(SequenceFamily):
     """
 
     name = "modes"
+    limit = DEMANDING
 
     def __init__(
         self,

@@ -128,6 +128,10 @@ def _cfs(selector: Any) -> None:
     selector.standardize = False
 
 
+def _speech_encoder(family: Any) -> None:
+    family.pad = True
+
+
 def _supervector(pooling: Any) -> None:
     if hasattr(pooling, "means_"):
         pooling.resolution_ = 0.0
@@ -157,6 +161,8 @@ STEPS: dict[tuple[str, int], Callable[[Any], None]] = {  # by stable name and th
     ("Noise", 1): _fix_pitch_range,
     ("Periodicity", 1): _fix_pitch_range,
     ("Periodicity", 2): _periodicity,
+    ("SpeechEncoder", 1): _speech_encoder,
+    ("SpeechFrames", 1): _speech_encoder,
     ("Supervector", 1): _supervector,
     ("Tuned", 1): _tuned,
     ("VoiceModel", 1): _voice_model,

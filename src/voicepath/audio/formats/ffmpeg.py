@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
 
 from voicepath.audio.formats.containers import cut_short, id3_bytes, misstates_length
-from voicepath.audio.formats.source import Header, Source, to_float
+from voicepath.audio.formats.source import MAX_DURATION_S, SURELY_SHORT_S, Header, Source
+from voicepath.audio.formats.spool import Frame, Spool
 from voicepath.errors import AudioError
 
 # Naming the containers keeps a playlist from making FFmpeg open other files or addresses.
@@ -17,7 +18,7 @@ _CONTAINERS = (
     "mpc8,mpeg,mpegts,mxf,nistsphere,ogg,oma,qcp,rm,shn,sox,tak,tta,voc,w64,wav,wv,xwma"
 )
 _COUNT_THEIR_SAMPLES = ("ape", "flac", "tak", "tta", "wv")
-_LARGEST_KEPT_BYTES = 2**29  # a longer file is decoded again for each span
+_STATE_THEIR_LENGTH = ("mov,mp4,m4a,3gp,3g2,mj2", *_COUNT_THEIR_SAMPLES)
 _AMR_FRAME_S, _AMR_SPEECH_MODES = 0.02, {"amr_nb": 8, "amr_wb": 9}
 _FRAME_SAMPLES = {"mp2": 1152, "ac3": 1536}
 _MP3_SYNC = 0xFF
@@ -27,47 +28,34 @@ _MP3_KILOBITS = {  # by whether it is MPEG-1
 }
 
 
-class Frame(NamedTuple):
-    """Decoded samples in shape (samples, channels), and their rate."""
-
-    samples: np.ndarray
-    sample_rate: int
-
-
 def read_header(file: BinaryIO) -> Header:
-    """The rate and the codec of a file's sound."""
+    """The rate, the codec and the length of a file's sound."""
     with _opened(file) as stream:
         codec = stream.codec_context.codec
-        return Header(stream.codec_context.sample_rate, "" if codec.lossless else codec.canonical_name)
+        lossy_codec = "" if codec.lossless else codec.canonical_name
+        return Header(stream.codec_context.sample_rate, lossy_codec, _stated_duration(stream))
 
 
 def open_source(reopen: Callable[[], BinaryIO]) -> Source:
-    """A source for a file's sound. It is decoded to its end now, since no header gives a length that can be trusted."""
-    kept: list[np.ndarray] = []
-    n_samples, n_bytes, shapes = 0, 0, set()
-    for samples, sample_rate in _decode(reopen):
-        shapes.add((sample_rate, samples.shape[1]))
-        n_samples += len(samples)
-        n_bytes += samples.nbytes
-        kept.append(samples)
-        if n_bytes > _LARGEST_KEPT_BYTES:
-            kept.clear()
-    if not shapes:
-        raise AudioError("holds no samples")
-    if len(shapes) > 1:
-        raise AudioError("its sample rate or number of channels changes part of the way through")
+    """A source for a file's sound. It is decoded to its end now, since no header gives a length that is exact.
 
-    def read(first: int, stop: int) -> Iterator[np.ndarray]:
-        position = 0
-        for samples in kept if n_bytes <= _LARGEST_KEPT_BYTES else (frame.samples for frame in _decode(reopen)):
-            if position + len(samples) > first:
-                yield to_float(samples[max(first - position, 0) : stop - position])
-            position += len(samples)
-            if position >= stop:
-                return
+    A file over the limit is taken at its header's word, and decoded only as far as it is read.
+    """
+    with reopen() as file, _opened(file) as stream:
+        stated_s = _stated_duration(stream)
+    spool = Spool(_decode(reopen))
+    if stated_s <= MAX_DURATION_S:
+        spool.decode_to(np.inf)
+    n_samples = round(stated_s * spool.sample_rate) if stated_s > MAX_DURATION_S else spool.n_samples
+    return Source(spool.sample_rate, n_samples, spool.n_channels, spool.read)
 
-    sample_rate, n_channels = shapes.pop()
-    return Source(sample_rate, n_samples, n_channels, read)
+
+def _stated_duration(stream: Any) -> float:
+    """In seconds. Where FFmpeg has only guessed from the bit rate that a file is long, its packets are counted."""
+    seconds = float(stream.duration * stream.time_base) if stream.duration else (stream.container.duration or 0) / 1e6
+    if seconds > SURELY_SHORT_S and stream.container.format.name not in _STATE_THEIR_LENGTH:
+        return float(sum(packet.duration or 0 for packet in _packets(stream)) * stream.time_base)
+    return seconds
 
 
 @contextmanager

@@ -34,8 +34,8 @@ def describe(file: BinaryIO) -> Any | None:
 
 
 def read_header(info: Any) -> Header:
-    """The rate and the codec in a description."""
-    return Header(info.samplerate, "" if info.subtype.startswith(_LOSSLESS) else info.subtype.lower())
+    """The rate, the codec and the length in a description."""
+    return Header(info.samplerate, "" if info.subtype.startswith(_LOSSLESS) else info.subtype.lower(), info.duration)
 
 
 def open_source(reopen: Callable[[], BinaryIO], info: Any) -> Source:

@@ -8,13 +8,19 @@ import numpy as np
 from voicepath.audio.signals import blocks
 
 BLOCK_SAMPLES = 2**18
+MAX_DURATION_S = 3 * 3600
+SURELY_SHORT_S = 300  # within every limit, at any rate
 
 
 class Header(NamedTuple):
-    """What a file says of itself. `lossy_codec` is empty if the samples are stored exactly."""
+    """What a file says of itself. `lossy_codec` is empty if the samples are stored exactly.
+
+    `duration` is in seconds, and is 0 if it is not known.
+    """
 
     sample_rate: int
     lossy_codec: str = ""
+    duration: float = 0.0
 
 
 class Source(NamedTuple):

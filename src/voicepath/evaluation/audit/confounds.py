@@ -13,7 +13,8 @@ from voicepath.evaluation.audit.chain import CUES, check_chain, cue_table
 from voicepath.evaluation.audit.separation import Check, by_speaker, separations, significant
 from voicepath.evaluation.cohort import TRAINING, StudySet
 from voicepath.evaluation.design import Design
-from voicepath.evaluation.metrics.outcomes import ALARM_AUC, Outcomes, matched_auc
+from voicepath.evaluation.metrics.matched import matched_auc
+from voicepath.evaluation.metrics.outcomes import ALARM_AUC, Outcomes
 from voicepath.evaluation.metrics.resampling import Estimate, Resampled
 from voicepath.evaluation.metrics.statistics import log_odds
 from voicepath.evaluation.target import baseline

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from voicepath.audio.signals import blocks
-from voicepath.datasets.matching import MATCH_WITHIN_YEARS
-from voicepath.evaluation.metrics.resampling import ALARM_Z, Estimate, Resampled, ratio
+from voicepath.evaluation.metrics.resampling import ALARM_Z, Resampled, ratio
 
 ALARM_AUC = 0.6
 METRICS = {
@@ -113,29 +111,6 @@ def equal_error_rate(false: np.ndarray, true: np.ndarray) -> np.ndarray:
     after = (gap >= 0).argmax(axis=1)
     share = ratio(-gap[draw, after - 1], gap[draw, after] - gap[draw, after - 1])
     return false[draw, after - 1] + share * (false[draw, after] - false[draw, after - 1])
-
-
-def matched_auc(outcomes: Outcomes, age: np.ndarray, sex: np.ndarray) -> tuple[Estimate, int]:
-    """The AUC of each patient against controls of the same sex within 5 years, and how many patients have any."""
-    weights, sex = outcomes.weights(), pd.factorize(sex)[0]
-    repeats, matched = [], np.zeros(len(age), bool)
-    for scores, scored in zip(outcomes.scores, outcomes.scored, strict=True):
-        patients, controls = (
-            np.flatnonzero(scored & (sex >= 0) & side) for side in (outcomes.is_patient, ~outcomes.is_patient)
-        )
-        total, count = np.zeros(len(weights)), np.zeros(len(weights))
-        for block in blocks(len(patients), 1000):
-            rows = patients[block]
-            match = (np.abs(age[rows] - age[controls, None]) <= MATCH_WITHIN_YEARS + 1e-9) & (
-                sex[rows] == sex[controls, None]
-            )
-            wins = match * (np.sign(scores[rows] - scores[controls, None]) + 1) / 2
-            rivals, beaten = (weights[:, controls] @ table.astype(np.float32) for table in (match, wins))
-            total += np.nansum(weights[:, rows] * ratio(beaten, rivals), axis=1)
-            count += (weights[:, rows] * (rivals > 0)).sum(axis=1)
-            matched[rows] |= match.any(axis=0)
-        repeats.append(ratio(total, count))
-    return outcomes.interval(np.mean(repeats, axis=0)), int(matched.sum())
 
 
 def _metrics(

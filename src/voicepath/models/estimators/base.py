@@ -46,7 +46,8 @@ class TableModel(Predictor):
         if isinstance(table, pd.DataFrame) and values.dtype == object:  # nullable columns, which that check knows
             values = table
         values = check_array(values, dtype=self._dtype, ensure_all_finite="allow-nan", estimator=self)
-        validate_data(self, table, skip_check_array=True, reset=reset)
+        if reset or not np.array_equal(getattr(table, "columns", ()), getattr(self, "feature_names_in_", None)):
+            validate_data(self, table, skip_check_array=True, reset=reset)
         return values
 
     def _measured_rows(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

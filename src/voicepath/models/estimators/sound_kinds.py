@@ -35,7 +35,7 @@ def fit_sound_kinds(frames: np.ndarray, n_components: int, seed: int) -> Mixture
     standard = ((frames - centre) / scale).astype(np.float32)
     count = min(n_components, max(len(frames) // _FRAMES_PER_COMPONENT, 1))
     seeding = standard[:: max(len(standard) // max(_SEEDING_FRAMES, count), 1)]
-    means = kmeans_plusplus(seeding, count, random_state=seed)[0]
+    means = kmeans_plusplus(seeding.astype(float), count, random_state=seed)[0].astype(np.float32)
     components = _Components(np.ones(count, np.float32), means, np.full_like(means, _VARIANCE_FLOOR))
     powers = _powers(standard)
     for _ in range(_N_ROUNDS):

@@ -176,7 +176,7 @@ class Supervector(TransformerMixin, BaseEstimator):
 def _column_names(others: tuple[Any, ...], sequences: tuple[str, ...], sizes: tuple[int, ...]) -> pd.Index:
     kinds = [name.removeprefix("frames_") for name in sequences]
     pooled = [f"supervector_{kind}_{n}" for kind, size in zip(kinds, sizes, strict=True) for n in range(size)]
-    return pd.Index([*others, *pooled])
+    return pd.Index([*others, *pooled], dtype=object)  # scikit-learn checks these faster than pandas' own text
 
 
 def _draw_frames(guides: list[np.ndarray], random: np.random.RandomState) -> list[np.ndarray]:
