@@ -30,13 +30,18 @@ class Stopwatch(Counter):
         return result
 
 
-def watched(command):
-    """Run a command; give its wall time and the peak resident memory of it and its children together, in GB."""
+def watched(command, cap_gb=np.inf, quiet=True):
+    """Run a command; give its wall time and the peak resident memory of it and its children together, in GB.
+
+    It is killed if that passes the cap.
+    """
     start, peak = time.perf_counter(), 0
-    with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+    with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL if quiet else None) as process:
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+            if peak > cap_gb * 1e9:
+                process.kill()
             time.sleep(0.1 if time.perf_counter() - start > 5 else 0.01)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)

@@ -20,7 +20,7 @@ def test_each_classical_recipe_learns_the_synthetic_classes(name, cohort):
 def test_the_default_uses_no_opensmile_and_no_covariates():
     names = {type(part).__name__ for part in parts_of(vp.make_model())}
     assert names.isdisjoint({"ComParE", "EGeMAPS", "Covariates", "Quality", "Wiener", "BandPass"})
-    assert "Acoustic" in names
+    assert "Periodicity" in names
 
 
 def test_a_file_is_the_same_as_python_and_sets_the_protocol(tmp_path, cohort):
@@ -69,10 +69,7 @@ def test_a_recipe_that_names_no_model_extends_the_default(tmp_path):
 
 def test_a_family_can_be_taken_out_of_the_default(cohort):
     model = vp.train(vp.make_model("default", features=["cpp", "flux"], augment=False), cohort[:8])
-    assert model.estimator_[-1].members_.keys() == {
-        "flux",
-        "noise|cpp|acoustic_(?:f0|jitter|shimmer|hnr)",
-    }
+    assert model.estimator_[-1].members_.keys() == {"flux", "cpp(?:_|$)"}
 
 
 def test_a_grid_reaches_families_and_voters_by_name(cohort):

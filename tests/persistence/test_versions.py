@@ -50,7 +50,8 @@ def test_the_numbers_are_those_of_this_version(name):
 
 
 def test_each_rise_in_a_version_has_its_migration():
-    assert {(name, version) for name, kind in CLASSES.items() for version in range(1, version_of(kind))} == set(STEPS)
+    rises = {(name, version) for name, kind in CLASSES.items() for version in range(1, version_of(kind))}
+    assert rises == {(name, version) for name, version in STEPS if name in CLASSES}  # the deep parts need their extra
 
 
 def test_every_public_estimator_can_be_saved():

@@ -268,7 +268,7 @@ def _permutation_drops(
                 trials.append(intact - merit(outputs))
                 if np.array_equal(outputs, held_out.outputs[0], equal_nan=True):
                     break  # the model does not read this group
-            drops[group] = np.mean(trials), np.std(trials)
+            drops[group] = float(np.mean(trials)), float(np.std(trials))
     return pd.DataFrame.from_dict(drops, orient="index", columns=[loss, f"{loss}_sd"])
 
 

@@ -120,9 +120,11 @@ class Cache:
             if not self._writable or (not replace and path.exists()):
                 return
             path.parent.mkdir(0o700, exist_ok=True)
-            with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(_encode(entry))
+            os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))  # private before it holds anything
+            path.write_bytes(_encode(entry))
         except OSError as error:
+            with contextlib.suppress(OSError):
+                path.unlink()
             self._stop_writing(error)
 
     def _stop_writing(self, error: OSError) -> None:

@@ -46,7 +46,8 @@ class TableModel(Predictor):
         if isinstance(table, pd.DataFrame) and values.dtype == object:  # nullable columns, which that check knows
             values = table
         values = check_array(values, dtype=self._dtype, ensure_all_finite="allow-nan", estimator=self)
-        if reset or not np.array_equal(getattr(table, "columns", ()), getattr(self, "feature_names_in_", None)):
+        learned = getattr(self, "feature_names_in_", None)
+        if reset or learned is None or not np.array_equal(getattr(table, "columns", ()), learned):
             validate_data(self, table, skip_check_array=True, reset=reset)
         return values
 

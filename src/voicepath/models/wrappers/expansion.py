@@ -191,7 +191,7 @@ class Augmented(Wrapper):
         copied = self._copied_rows(X)
         rows = np.r_[np.arange(len(y)), np.tile(copied, self.copies)]
         check_range("weight", self.weight, 0.01, 1)
-        if (weight := self.weight * len(y) / len(copied)) < 1:
+        if (weight := self.weight * (len(y) / len(copied))) < 1:
             inputs = reweighted(inputs, np.where(np.arange(len(rows)) < len(y), 1, weight))
         return self._fit_inner(inputs, take(np.asarray(y), rows), take(optional_speakers(X, groups), rows))
 
