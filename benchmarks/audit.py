@@ -19,6 +19,7 @@ from tests.references import rooms
 from tests.references.corpora import ROOT, corpus
 from voicepath.audio.inputs import as_recordings
 from voicepath.audio.signals import resample
+from voicepath.evaluation import cohort as cohorts
 from voicepath.evaluation.audit.chain import CUES, check_chain, cue_table
 from voicepath.evaluation.audit.confounds import audit
 from voicepath.evaluation.audit.separation import by_speaker
@@ -140,7 +141,7 @@ def planted() -> pd.DataFrame:
 def gathered(name: str) -> Cohort:
     data = vp.datasets.make_cohort(200, effect=2.5, random_state=SEED) if name == "synthetic" else manifest(name)
     data = data.drop_duplicates("speaker").assign(label=lambda rows: rows["label"].astype(object).fillna("unknown"))
-    return gather(data, None, None, "label")
+    return gather(data, None, None, "label", (), ratings=False)
 
 
 def alarms_in(cohort: Cohort, rows: np.ndarray, ill: np.ndarray, seed: int = SEED) -> pd.Series:
@@ -210,6 +211,7 @@ def true() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
+    cohorts.CODEC_SPEAKERS = 10**6  # each trial draws its own speakers from the pool
     parts = {"planted": planted, "shuffled": shuffled, "true": true}
     for part in sys.argv[1:] or parts:
         print(f"{parts[part].__doc__}\n{parts[part]().to_string()}\n", flush=True)

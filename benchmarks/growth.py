@@ -8,6 +8,7 @@ cost, and not accuracy.
 import sys
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import av
@@ -19,6 +20,7 @@ from sklearn.metrics import roc_auc_score
 import voicepath as vp
 from benchmarks.measuring import Stopwatch, real_audio, watched
 from tests.references.corpora import corpus
+from voicepath.audio.formats import ffmpeg
 from voicepath.evaluation.metrics.matched import matched_auc
 from voicepath.evaluation.metrics.outcomes import Outcomes
 from voicepath.features.catalog import FAMILIES, make_family
@@ -52,10 +54,9 @@ def long_m4a(folder, minutes):
 def read_spans(path, minutes, count):
     watch, starts = Stopwatch(), np.random.default_rng(0).uniform(0, 60 * int(minutes) - 3, int(count))
     watch.time("spans", lambda: [len(vp.Recording(path, start=start, end=start + 2).samples) for start in starts])
-    with av.open(path) as media:
-        watch.time("plain", lambda: sum(len(frame.to_ndarray()) for frame in media.decode(audio=0)))
-    ratio = watch["spans"] / watch["plain"]
-    print(f"{count} spans of {minutes} minutes: {watch['spans']:.1f} s, {ratio:.1f} times a bare decoding", flush=True)
+    watch.time("decoding", ffmpeg.open_source, partial(Path(path).open, "rb"))
+    ratio = watch["spans"] / watch["decoding"]
+    print(f"{count} spans of {minutes} minutes: {watch['spans']:.1f} s, which is {ratio:.2f} decodings", flush=True)
 
 
 def spans(folder):

@@ -120,3 +120,17 @@ def test_shuffled_labels_raise_an_alarm_in_under_1_of_20():
     random = np.random.default_rng(0)
     tables = [pd.DataFrame(random.normal(size=(20, len(COLUMNS))), columns=COLUMNS) for _ in range(40)]
     assert sum(bool(raised(table, CUES)) for table in tables) <= 2
+
+
+def test_a_codec_is_sought_in_a_sample_of_each_class_and_still_found(cohort, monkeypatch):
+    monkeypatch.setattr("voicepath.evaluation.cohort.CODEC_SPEAKERS", 9)
+    data = cohort.assign(
+        label=np.where(np.arange(len(cohort)) % 4 < 2, "healthy", "ill"), path=cohort["path"].map(vp.Recording)
+    )
+    is_ill = data["label"] == "ill"
+    data.loc[is_ill, "path"] = vp.preprocessing.Codec("mp3", kbit_per_s=24).transform(data["path"][is_ill])
+    result = vp.evaluate(vp.make_model(features=["cpp"]), data, cv=2, repeats=1)
+    searched = result.design.cohort.chain["codec_grid"].notna()
+    assert searched.groupby(data["label"]).sum().tolist() == [9, 9]
+    assert result.audit.confounds.loc["codec", "alarm"]
+    assert result.audit.confounds.loc["codec", "auc"] > 0.9

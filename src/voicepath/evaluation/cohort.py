@@ -23,9 +23,12 @@ from voicepath.features import FeatureExtractor, Quality
 from voicepath.features.chain import Chain
 from voicepath.features.codec import CodecTraces
 from voicepath.models.familiarity import Content
+from voicepath.models.sentence import Sounds
 from voicepath.models.training import labelled
 
 TRAINING, TEST = "training", "test"
+CODEC_SPEAKERS = 100
+"""In each class. With that many, the difference that an alarm needs is five standard errors."""
 
 
 class StudySet(NamedTuple):
@@ -129,7 +132,9 @@ def gather(
         table, ignored = table.drop(columns=counters), ignored + counters
         repeated = repeated_columns(table, data, keep_columns)
         table, ignored = table.drop(columns=repeated), ignored + repeated
-    quality, chain, duplicates = _inspect(rows, label, for_models=X is None)
+    strata = [in_training] if ratings else [in_training, rows[label].to_numpy()]
+    for_codecs = _sample_for_codecs(rows["speaker"], strata, CODEC_SPEAKERS * (2 if ratings else 1))
+    quality, chain, duplicates = _inspect(rows, label, for_codecs, for_models=X is None)
     return Cohort(
         rows=rows,
         index=stacked.index,
@@ -166,21 +171,31 @@ def _unlabelled(manifest: pd.DataFrame, label: str) -> tuple[str, ...]:
 
 
 def _inspect(
-    rows: pd.DataFrame, label: str, *, for_models: bool
+    rows: pd.DataFrame, label: str, for_codecs: np.ndarray, *, for_models: bool
 ) -> tuple[Measurements, pd.DataFrame, list[tuple[int, int]]]:
-    of_the_chain = [Chain(), CodecTraces()]
     if "path" not in rows:
         nothing: list[np.ndarray | None] = [None] * len(rows)
-        chain = pd.concat([family.tabulate(nothing) for family in of_the_chain], axis=1)
+        chain = pd.concat([family.tabulate(nothing) for family in (Chain(), CodecTraces())], axis=1)
         return Measurements(Quality().tabulate(nothing), [()] * len(rows)), chain, []
     files = _whole_files(rows, label)
-    together: list[Family] = [Content()] if for_models else []  # a model declines by this and by `Chain`
-    together += of_the_chain if files is rows else [Chain()] * for_models
-    FeatureExtractor([Quality(), Excerpt(), *together]).extract(rows)  # one pass over the files serves the next calls
+    together: list[Family] = [Quality(), Excerpt()]
+    together += [Content(), Sounds()] if for_models else []  # a model declines by these and by `Chain`
+    together += [Chain()] if for_models or files is rows else []
+    # One pass over the files serves the next calls.
+    if files is rows:
+        FeatureExtractor([*together, CodecTraces()]).extract(rows[for_codecs])
+    FeatureExtractor(together).extract(rows)
     quality = Quality().extract(rows)
-    chain = FeatureExtractor(of_the_chain).extract(files).table
+    traces = FeatureExtractor([Chain(), CodecTraces()]).extract(files[for_codecs]).table.filter(regex="^codec_")
+    chain = Chain().extract(files).table.join(traces)
     chain.loc[~quality.measured] = np.nan
     return quality, chain, find_duplicates(rows)
+
+
+def _sample_for_codecs(speakers: pd.Series, strata: list[np.ndarray], size: int) -> np.ndarray:
+    """The rows of that many speakers in each stratum, drawn by their names. The search for a codec is slow."""
+    lots = speakers.map(lambda name: int.from_bytes(hashlib.sha256(repr(name).encode()).digest()[:6]))
+    return (lots.groupby(strata).rank(method="dense") <= size).to_numpy()
 
 
 def _whole_files(rows: pd.DataFrame, label: str) -> pd.DataFrame:

@@ -87,6 +87,7 @@ class Cache:
     def __init__(self, folder: PathLike | None = None) -> None:
         self._folder = None if folder is None else Path(folder)
         self._writable = True
+        self._made: set[Path] = set()
         if self._folder is not None:
             try:
                 self._folder = _claim(self._folder)
@@ -119,9 +120,11 @@ class Cache:
         try:
             if not self._writable or (not replace and path.exists()):
                 return
-            path.parent.mkdir(0o700, exist_ok=True)
-            os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))  # private before it holds anything
-            path.write_bytes(_encode(entry))
+            if path.parent not in self._made:
+                path.parent.mkdir(0o700, exist_ok=True)
+                self._made.add(path.parent)
+            with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(_encode(entry))
         except OSError as error:
             with contextlib.suppress(OSError):
                 path.unlink()

@@ -64,10 +64,15 @@ def cue_table(chain: pd.DataFrame) -> pd.DataFrame:
     return chain.assign(silenced_pct=(100.0 * (silence >= _SHORTEST_SILENCE_S)).where(silence.notna()))
 
 
+def searched(table: pd.DataFrame, column: str) -> pd.Series:
+    """A cue, for those in whom it was sought. In a large study, `CodecTraces` measures a sample."""
+    return table[column][table["codec_grid"].notna()] if column.startswith("codec_") else table[column]
+
+
 def check_chain(topic: str, people: pd.DataFrame, set_name: str = "") -> tuple[Check, str]:
     """The verdict on a topic of `CUES`, from `cue_table` by speaker, and the column that tells most."""
     cues = {cue.column: cue for cue in CUES[topic]}
-    found = [each for column in cues for each in separations(people[column])]
+    found = [each for column in cues for each in separations(searched(people, column))]
     for each in significant(found):
         cue = cues[each.measure]
         if each.strength >= cue.least_auc and _is_confirmed(cue, each, people):
@@ -79,7 +84,7 @@ def check_chain(topic: str, people: pd.DataFrame, set_name: str = "") -> tuple[C
 def _is_confirmed(cue: Cue, found: Separation, people: pd.DataFrame) -> bool:
     if cue.confirmed_by is None:
         return True
-    others = [each for each in separations(people[cue.confirmed_by]) if each.label == found.label]
+    others = [each for each in separations(searched(people, cue.confirmed_by)) if each.label == found.label]
     return any(each.strength >= _CONFIRMING_AUC and (each.auc > 0.5) == (found.auc > 0.5) for each in others)
 
 

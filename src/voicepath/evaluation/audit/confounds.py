@@ -9,7 +9,7 @@ import pandas as pd
 
 from voicepath.datasets.splits import inner_splits
 from voicepath.datasets.visits import decision_units
-from voicepath.evaluation.audit.chain import CUES, check_chain, cue_table
+from voicepath.evaluation.audit.chain import CUES, check_chain, cue_table, searched
 from voicepath.evaluation.audit.separation import Check, by_speaker, separations, significant
 from voicepath.evaluation.cohort import TRAINING, StudySet
 from voicepath.evaluation.design import Design
@@ -57,8 +57,10 @@ def audit(design: Design, outcomes: Any, rows: np.ndarray) -> Audit:
     chain_checks, cues = _chain(design, taken=set(candidates))
     alone = {}
     for name, values in (candidates | cues).items():
-        if values.iloc[rows].notna().to_numpy().any():
-            alone[name] = outcomes.with_outputs(baseline(design.target, values, design.protocol.repeats)[:, rows])
+        if values.reindex(rows).notna().to_numpy().any():
+            outputs = baseline(design.target, values.reindex(design.cohort.rows.index), design.protocol.repeats)
+            outputs[:, ~design.cohort.rows.index.isin(values.index)] = np.nan  # a cue that was sought in a sample
+            alone[name] = outcomes.with_outputs(outputs[:, rows])
     scores = {name: found.as_confound() for name, found in alone.items()}
     confounds = pd.DataFrame.from_dict(scores, orient="index").rename_axis("confound")
     checks = [
@@ -116,7 +118,8 @@ def _chain(design: Design, taken: set[str]) -> tuple[list[Check], dict[str, pd.D
             name = f"{topic} in the audio" if topic in taken else topic  # the user has a column of that name
             checks.append(check._replace(confound=name))
             if check.judged and part.name != TRAINING:
-                cues[name] = table[[column]].rank(pct=True).groupby(decision_units(cohort.rows)).transform("mean")
+                ranks = searched(table, column).rank(pct=True).to_frame()
+                cues[name] = ranks.groupby(decision_units(cohort.rows)[ranks.index]).transform("mean")
     return checks, cues
 
 

@@ -5,7 +5,7 @@ estimate (a single row of ones) and its bootstrap.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -58,9 +58,7 @@ class Resampled:
     def weights(self, draws: int = N_DRAWS) -> np.ndarray:
         """A row of ones, then how often each row's speaker comes up in each draw. All repeats share the draws."""
         names, speaker = np.unique(self.speakers, return_inverse=True)
-        shares = np.full(len(names), 1 / len(names))
-        counts = np.random.default_rng(self.random_state).multinomial(len(names), shares, draws)
-        return np.vstack([np.ones(len(names)), counts]).astype(np.float32)[:, speaker]
+        return _drawn_speakers(len(names), draws, self.random_state)[:, speaker].astype(np.float32)
 
     @cached_property
     def draws(self) -> dict[str, np.ndarray]:
@@ -101,6 +99,12 @@ class Resampled:
 
     def _of_repeat(self, repeat: int, rows: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
         raise NotImplementedError
+
+
+@lru_cache(maxsize=1)  # the metrics and each part of the audit ask for the same
+def _drawn_speakers(count: int, draws: int, seed: int) -> np.ndarray:
+    times_drawn = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), draws)
+    return np.pad(times_drawn.astype(np.uint8), ((1, 0), (0, 0)), constant_values=1)
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The default classifier and regressor: kernel ridge experts, each on a mean of kernels over some feature families."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -154,15 +155,14 @@ class KernelExperts(TableModel):
         for pattern, count in Counter(kernels).items():
             first, second = rows[pattern], self.training_rows_[pattern]
             if first.shape[1] <= WIDEST_RANKED:  # double precision is cheap here, and the same in any batch
-                first, second = first.astype(float), second.astype(float)
-            distances = first @ second.T
-            distances *= -2
-            distances += np.einsum("ij,ij->i", first, first)[:, None]
-            distances += np.einsum("ij,ij->i", second, second)
-            distances *= -self._gamma(pattern)
-            similarities = np.exp(distances, out=distances)
-            similarities *= count / len(kernels)
-            total += similarities
+                first = first.astype(float)
+                second = first if rows is self.training_rows_ else second.astype(float)  # BLAS halves a square's work
+            gamma = self._gamma(pattern)
+            exponents = first @ second.T
+            exponents *= 2 * gamma
+            exponents -= gamma * np.einsum("ij,ij->i", first, first)[:, None] - math.log(count / len(kernels))
+            exponents -= gamma * np.einsum("ij,ij->i", second, second)
+            total += np.exp(exponents, out=exponents)
         return total
 
 

@@ -30,15 +30,15 @@ def exact_ridge(
     block of the inverse matrix.
     """
     kernel[np.diag_indices_from(kernel)] += ridge / weights
-    inverse = linalg.lapack.dpotri(linalg.cholesky(kernel.T, overwrite_a=True), overwrite_c=True)[0]
-    inverse += np.triu(inverse, 1).T  # LAPACK fills one triangle
-    pull = inverse.sum(axis=1)
+    root = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)[0]
+    inverse = linalg.lapack.dpotri(root, overwrite_c=True)[0]  # only its upper triangle is filled
+    pull = linalg.blas.dsymv(1, inverse, np.ones(len(inverse)))
     offset = pull @ targets / pull.sum()
-    dual = inverse @ (targets - offset)
+    dual = linalg.blas.dsymm(1, inverse, targets - offset)
     residuals = np.empty_like(dual)
     for rows in _rows_of_speakers(people):
         down, across = rows[:, :, None], rows[:, None, :]
-        own = inverse[down, across] - pull[down] * pull[across] / pull.sum()
+        own = inverse[np.minimum(down, across), np.maximum(down, across)] - pull[down] * pull[across] / pull.sum()
         residuals[rows] = np.linalg.solve(own + 1e-12 * np.eye(rows.shape[1]), dual[rows])
     return RidgeFit(dual, offset, targets - residuals)
 
