@@ -1,21 +1,17 @@
 """Every step, family, selector and classifier, on small and large inputs. Usage: python -m benchmarks.parts [PART]
 
 Audio is real, at 44.1 kHz; tables are synthetic. The peers are Praat's pitch track for audio, and scikit-learn's plain
-SVC for tables. The last table times the same work through each interface.
+SVC for tables.
 """
 
-import subprocess
 import sys
-import tempfile
 import time
 import timeit
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from librosa.feature import delta
-from sklearn.pipeline import make_pipeline
+from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import QuantileTransformer
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
@@ -23,11 +19,11 @@ from threadpoolctl import threadpool_limits
 import voicepath as vp
 from benchmarks.measuring import Stopwatch, real_audio
 from tests.references import praat
-from tests.references.corpora import corpus
 from voicepath import features, preprocessing
 from voicepath.dsp.spectra import with_deltas
 from voicepath.models.estimators.catalog import CLASSIFIERS
 from voicepath.models.estimators.normal_scores import learn_scaling, normal_scores
+from voicepath.models.estimators.sound_kinds import fit_sound_kinds
 from voicepath.models.estimators.svm import KernelSVM
 
 
@@ -73,37 +69,24 @@ def tables():
     return table.assign(against_peer=table.sum(axis=1) / table.iloc[0].sum())
 
 
-def command(*arguments):
-    subprocess.run([sys.executable, "-m", "voicepath", *map(str, arguments)], check=True, capture_output=True)
-
-
-def interfaces():
-    columns = {}
-    for count in (1, 200):
-        paths, watch = list(corpus("phrase")["path"].sample(count, random_state=1)), Stopwatch()
-        with tempfile.TemporaryDirectory() as folder:
-            for name, job in {
-                "Python": partial(features.FeatureExtractor().transform, paths),
-                "Pipeline": partial(make_pipeline(features.FeatureExtractor()).fit_transform, paths),
-                "command line": partial(command, "extract", *paths, "-o", Path(folder, "features.csv")),
-            }.items():
-                features.clear_cache()
-                watch.time(name, job, clock=time.perf_counter)
-        columns[f"wall seconds, {count} files"] = watch
-    return pd.DataFrame(columns)
-
-
 def pieces():
-    """Why three pieces are voicepath's own, although a library has them."""
+    """Why some pieces are voicepath's own, although a library has them."""
     random = np.random.default_rng(0)
     frames, table = random.standard_normal((200, 20), np.float32), random.standard_normal((800, 500), np.float32)
     wide, y = random.standard_normal((800, 6373)), np.arange(800) % 2
+    sounds = random.standard_normal((6000, 40), np.float32)
     quantiles = QuantileTransformer(n_quantiles=200, output_distribution="normal")
     pairs = {
         "deltas of 200 frames": (lambda: with_deltas(frames), lambda: [delta(frames, order=n, axis=0) for n in (1, 2)]),
         "normal scores, 800 x 500": (
             lambda: normal_scores(table, learn_scaling(table)),
             lambda: quantiles.fit_transform(table),
+        ),
+        "a mixture of 32 on 6,000 x 40": (
+            lambda: fit_sound_kinds(sounds, 32, 0),
+            lambda: GaussianMixture(32, covariance_type="diag", max_iter=12, tol=0, init_params="k-means++").fit(
+                sounds
+            ),
         ),
         "RBF SVM, 800 x 6,373": (
             lambda: KernelSVM().fit(wide, y).predict(wide),
@@ -119,6 +102,6 @@ def pieces():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        parts = {part.__name__: part for part in (audio, tables, pieces, interfaces)}
+        parts = {part.__name__: part for part in (audio, tables, pieces)}
         for name in sys.argv[1:] or parts:
             print(parts[name]().round(2).to_string(), end="\n\n", flush=True)

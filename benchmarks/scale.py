@@ -21,7 +21,8 @@ VOICEPATH = [sys.executable, "-m", "voicepath"]
 def cold(folder, *arguments):
     """Run a command whose output and cache go to a new folder."""
     shutil.rmtree(folder / "out", ignore_errors=True)
-    return watched([*VOICEPATH, *arguments, "-o", folder / "out" / "result"])
+    jobs = () if "--jobs" in arguments else ("--jobs", 1)
+    return watched([*VOICEPATH, *arguments, *jobs, "-o", folder / "out" / "result"])
 
 
 def startup(folder):

@@ -17,7 +17,7 @@ def _probe() -> None:
 
 try:
     njit(cache=True)(_probe)
-except RuntimeError:  # librosa's own kernels would fail in the same way
+except RuntimeError:
     # The folder is new and private, since Numba loads its cache as pickles. Workers find it in their environment.
     numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="voicepath-")
     atexit.register(shutil.rmtree, numba.config.CACHE_DIR, ignore_errors=True)

@@ -4,7 +4,7 @@ import contextlib
 from importlib import metadata
 
 _PACKAGES = (
-    *("voicepath", "numpy", "scipy", "pandas", "numba", "librosa", "soxr", "pywavelets", "praat-parselmouth"),
+    *("voicepath", "numpy", "scipy", "pandas", "numba", "soxr", "pywavelets", "praat-parselmouth"),
     *("soundfile", "av", "opensmile", "scikit-learn", "xgboost", "xgboost-cpu", "lightgbm", "skops", "torch"),
     "transformers",
 )

@@ -45,8 +45,6 @@ def measuring(folder: Path, jobs: int, scheduler: str | None) -> Iterator[None]:
     from voicepath.extraction.cache import CACHE_FOLDER
     from voicepath.extraction.resources import using
 
-    if jobs == 0:
-        raise ValueError("--jobs must be 1 or more, or -1 for every core.")
     with contextlib.ExitStack() as stack:
         if scheduler:
             import joblib

@@ -7,11 +7,20 @@ import typer
 
 INPUT_HELP = "A manifest (CSV, TSV or xlsx), a folder (VOICED, SVD, or one subfolder per class) or audio files."
 
+
+def _some_workers(jobs: int) -> int:
+    if jobs == 0:
+        raise ValueError("--jobs must be 1 or more, or -1 for every core.")
+    return jobs
+
+
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help=INPUT_HELP)]
 Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help=INPUT_HELP)]
 OutputFile = Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The file to write.")]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="The folder to write into.")]
-Jobs = Annotated[int, typer.Option(help="Worker processes; -1 for every core. A small job starts none.")]
+Jobs = Annotated[
+    int, typer.Option(callback=_some_workers, help="Worker processes; -1 for every core. A small job starts none.")
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Measure on a Dask cluster that sees the same files.")
 ]

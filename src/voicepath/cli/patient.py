@@ -45,8 +45,6 @@ def inspect(
     from voicepath.extraction.resources import using
     from voicepath.files import write_text
 
-    if jobs == 0:
-        raise ValueError("--jobs must be 1 or more, or -1 for every core.")
     protect([output], filter(None, [later, model]))
     grid: Path | bool = textgrid
     if later is not None and later.suffix.lower() == ".textgrid":  # as in: visit.wav --textgrid marks.TextGrid

@@ -27,6 +27,7 @@ def segment(
     ] = False,
     tier: Annotated[str | None, typer.Option(help="The TextGrid's tier, if it has several.")] = None,
     min_pause: Annotated[float, typer.Option(help="The seconds of pause that end a span of speech.")] = 0.5,
+    jobs: Jobs = -1,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
@@ -42,7 +43,7 @@ def segment(
     check_table_name(output)
     data = load(files, [output], "a_n", sheet, encoding)
     protect([output], map(textgrid_beside, as_recordings(data)))
-    spans = vp.segment(data, min_pause=min_pause, textgrid=textgrid or bool(tier), tier=tier)
+    spans = vp.segment(data, min_pause=min_pause, textgrid=textgrid or bool(tier), tier=tier, n_jobs=jobs)
     if output.exists():  # it may hold hours of corrections
         names = (output.with_suffix(f".{number}{output.suffix}") for number in itertools.count(1))
         kept = next(name for name in names if not name.exists())
@@ -65,8 +66,6 @@ def indices(
     from voicepath.files import check_table_name, write_table
 
     check_table_name(output)
-    if jobs == 0:
-        raise ValueError("--jobs must be 1 or more, or -1 for every core.")
     table = measure_visits(load(inputs, [output], "a_n", sheet, encoding), jobs)
     write_table(table, output)
     failed = table[["avqi", "abi"]].isna().all(axis=1)

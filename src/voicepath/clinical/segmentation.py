@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +16,23 @@ from voicepath.clinical.textgrids import read_textgrid, textgrid_beside
 from voicepath.datasets.visits import is_vowel_task
 from voicepath.errors import AudioError, ManifestError, VoicepathWarning, check_range
 from voicepath.extraction.analysis import Analysis
+from voicepath.extraction.resources import current
 from voicepath.features.tasks import which_vowel
 from voicepath.files import PathLike
+from voicepath.progress import progress
+from voicepath.workers import one_blas_thread, run_in_parallel
 
 _COLUMNS = ["start", "end", "task", "item"]
 _NamedSpan = tuple[float, float, str, str | None]
 
 
 def segment(
-    X: AudioInput, *, min_pause: float = 0.5, textgrid: PathLike | bool = False, tier: str | None = None
+    X: AudioInput,
+    *,
+    min_pause: float = 0.5,
+    textgrid: PathLike | bool = False,
+    tier: str | None = None,
+    n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Propose a manifest of the spans of vowels and speech within recordings.
 
@@ -38,6 +47,8 @@ def segment(
         True the one beside each recording.
     tier : str, optional
         The name or number of the tier, where several have labels.
+    n_jobs : int, optional
+        The number of workers, as in joblib.
 
     Returns
     -------
@@ -63,20 +74,19 @@ def segment(
         )
     offsets = manifest["start"].fillna(0) if "start" in manifest and not textgrid else np.zeros(len(manifest))
     digits = 9 if textgrid else 4
-    rows, failures = [], []
-    for row, (recording, offset) in enumerate(zip(as_recordings(manifest), offsets, strict=True)):
-        try:
-            grid = textgrid_beside(recording) if textgrid is True else textgrid
-            spans = _from_textgrid(recording, Path(grid), tier) if grid else _from_audio(recording, min_pause)
-            if not spans:
-                raise AudioError("no span found", recording.source)
-            for start, end, task, item in spans:
-                rows.append((row, round(offset + start, digits), round(offset + end, digits), task, item))
-        except (AudioError, ManifestError) as error:
-            if isinstance(error, ManifestError) and len(manifest) == 1:
-                raise
-            failures.append(str(error))
-            rows.append((row, np.nan, np.nan, None, None))  # type: ignore[arg-type]
+    jobs = [partial(_spans_or_error, recording, min_pause, textgrid, tier) for recording in as_recordings(manifest)]
+    results = progress(run_in_parallel(jobs, n_jobs or current().n_jobs), "Segmenting", "file", len(jobs))
+    rows: list[tuple[int, float, float, str | None, str | None]] = []
+    failures = []
+    for row, (spans, offset) in enumerate(zip(results, offsets, strict=True)):
+        if isinstance(spans, ManifestError) and len(manifest) == 1:
+            raise spans
+        if isinstance(spans, Exception):
+            failures.append(str(spans))
+            rows.append((row, np.nan, np.nan, None, None))
+            continue
+        for start, end, task, item in spans:
+            rows.append((row, round(offset + start, digits), round(offset + end, digits), task, item))
     if failures:
         warnings.warn("Found no spans in:\n  " + "\n  ".join(failures), VoicepathWarning, stacklevel=2)
     table = pd.DataFrame(rows, columns=["row", *_COLUMNS])
@@ -85,6 +95,18 @@ def segment(
     if textgrid:
         found["item"] = list(map(_vowel_in, as_recordings(found), found["task"]))
     return found
+
+
+@one_blas_thread()
+def _spans_or_error(
+    recording: Recording, min_pause: float, textgrid: PathLike | bool, tier: str | None
+) -> list[_NamedSpan] | AudioError | ManifestError:
+    try:
+        grid = textgrid_beside(recording) if textgrid is True else textgrid
+        spans = _from_textgrid(recording, Path(grid), tier) if grid else _from_audio(recording, min_pause)
+    except (AudioError, ManifestError) as error:
+        return error.with_traceback(None)  # which would hold on to the audio
+    return spans or AudioError("no span found", recording.source)
 
 
 def _from_audio(recording: Recording, min_pause: float) -> list[_NamedSpan]:

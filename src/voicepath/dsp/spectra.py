@@ -55,7 +55,7 @@ def filterbank(sample_rate: int, size: int, n_bands: int, scale: str = "mel") ->
 
 
 def _mel_edges(highest: float, count: int) -> np.ndarray:
-    """Frequencies from 0 to above 1 kHz, equally spaced in mel. Importing librosa for them would take seconds."""
+    """Frequencies from 0 to above 1 kHz, equally spaced in mel."""
     mels = np.linspace(0, _KNEE_MEL + np.log(highest / _KNEE_HZ) / _LOG_STEP, count)
     return _KNEE_HZ * np.where(mels < _KNEE_MEL, mels / _KNEE_MEL, np.exp((mels - _KNEE_MEL) * _LOG_STEP))
 

@@ -83,7 +83,7 @@ def evaluate(
     confounds : list of str, optional
         More columns whose score alone should be reported.
     n_jobs : int, optional
-        Workers for extraction, as in joblib. The default is the model's.
+        Workers for the files and the folds, as in joblib. The default is the model's.
     memory : path, optional
         A folder in which to keep measurements between runs. The default is the model's.
     random_state : int, optional

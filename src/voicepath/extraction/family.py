@@ -19,7 +19,7 @@ from voicepath.extraction.loop import extract
 from voicepath.extraction.measurements import Measurements, warn_of_problems
 from voicepath.preprocessing.base import AudioTransformer
 
-_ENGINES = ("numpy", "scipy", "numba", "librosa", "soxr", "soundfile", "av", "wfdb", "praat-parselmouth", "pywavelets")
+_ENGINES = ("numpy", "scipy", "numba", "soxr", "soundfile", "av", "wfdb", "praat-parselmouth", "pywavelets")
 
 
 class Feature(NamedTuple):
