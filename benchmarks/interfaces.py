@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
@@ -120,10 +119,12 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", vp.errors.VoicepathWarning)
     folder = Path(sys.argv[1]).absolute()
     folder.mkdir(parents=True, exist_ok=True)
-    known, sizes, rows = tasks(folder), {"small": inputs(1), "large": inputs(10)}, {}
+    known, sizes = tasks(folder), {"small": inputs(1), "large": inputs(10)}
     with threadpool_limits(1):
         for name in sys.argv[2:] or known:
             known[name].python(sizes["small"][known[name].source])  # imports and compiles
             for size, sources in sizes.items():
-                rows[name, size] = timings(known[name], sources[known[name].source], folder)
-    print(pd.DataFrame(rows).T.round(1).to_string())
+                watch = timings(known[name], sources[known[name].source], folder)
+                print(
+                    f"{name}, {size}:", ", ".join(f"{way} {seconds:.1f}" for way, seconds in watch.items()), flush=True
+                )

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -31,7 +30,7 @@ from voicepath.models.base import classes_of
 from voicepath.models.measuring import Reading, measure, with_readings
 from voicepath.models.outputs import output_columns
 from voicepath.models.scoring import score
-from voicepath.models.voice_model import VoiceModel
+from voicepath.models.voice_model import without_familiarity
 from voicepath.progress import progress
 from voicepath.selection.discretization import discretize
 from voicepath.selection.information import information_gains
@@ -284,11 +283,7 @@ def _outputs_after(
     for reading in readings:
         measurements = replace(reading.measurements, table=change(reading.measurements.table))
         changed.append(reading._replace(measurements=measurements))
-    informed = with_readings(model, changed)
-    if isinstance(informed, VoiceModel):
-        informed = copy(informed)
-        informed.familiarity_ = {}  # nothing is declined here, so the words and the room need not be checked again
-    return score(informed, X, classes, decline=False).outputs
+    return score(without_familiarity(with_readings(model, changed)), X, classes, decline=False).outputs
 
 
 def _permuted(table: pd.DataFrame, names: pd.Index, seed: list[int]) -> pd.DataFrame:

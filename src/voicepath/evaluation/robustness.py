@@ -9,6 +9,7 @@ from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut, Runner
 from voicepath.evaluation.target import no_predictions
 from voicepath.models.scoring import score
+from voicepath.models.voice_model import without_familiarity
 from voicepath.preprocessing import AddPauses, Codec, ColouredNoise, Microphone, Room, Step
 from voicepath.progress import progress
 
@@ -48,7 +49,7 @@ def _scored_again(design: Design, held_out: HeldOut, runner: Runner, inputs: pd.
     decisions = np.zeros_like(held_out.decisions[:1])
     with runner.resources():
         for model, rows in held_out.models:
-            scores = score(model, inputs.iloc[rows], design.target.classes, decline=False)
+            scores = score(without_familiarity(model), inputs.iloc[rows], design.target.classes, decline=False)
             outputs[0, rows] = scores.outputs
             decisions[0, rows] = design.target.encode(scores.decisions)
     return replace(held_out, outputs=outputs, decisions=decisions, folds=held_out.folds[:1])

@@ -26,7 +26,7 @@ class Limit(NamedTuple):
 
 
 USUAL = Limit(180, 60 * _SAMPLES_IN_A_MINUTE)
-DEMANDING = Limit(60, 40 * _SAMPLES_IN_A_MINUTE)
+DEMANDING = Limit(60, 60 * _SAMPLES_IN_A_MINUTE)
 """For a family that keeps many values for each frame, or needs Praat, which has its own copy of the audio."""
 OPENSMILE = Limit(40, 40 * _SAMPLES_IN_A_MINUTE)
 

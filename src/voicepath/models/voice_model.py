@@ -1,6 +1,7 @@
 """The outermost layer of every model: one rate for all audio, and no answer for what is not a voice."""
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -380,6 +381,15 @@ class VoiceModel(MetaPredictor):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.one_d_array, tags.input_tags.string = False, True, True
         return tags
+
+
+def without_familiarity(model: Any) -> Any:
+    """A fitted model with the same outputs when it declines nothing, which spends no time on the words or the room."""
+    if not isinstance(model, VoiceModel):
+        return model
+    twin = copy(model)
+    twin.familiarity_ = {}
+    return twin
 
 
 def _joined(*columns: np.ndarray) -> np.ndarray:
