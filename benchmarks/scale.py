@@ -12,8 +12,7 @@ import soundfile
 
 import voicepath as vp
 from benchmarks.measuring import real_audio, watched
-from tests.references.corpora import ROOT, corpus
-from voicepath.evaluation.folds import Runner
+from tests.references.corpora import corpus
 
 VOICEPATH = [sys.executable, "-m", "voicepath"]
 
@@ -33,15 +32,7 @@ def startup(folder):
 
 
 def long_files(folder):
-    for minutes in (3, 30):
-        soundfile.write(folder / "long.wav", real_audio(60 * minutes, seed=3, sample_rate=48000).samples, 48000)
-        for families in (
-            "acoustic,cepstral,cpp",
-            "glottal,spectral,noise,complexity,vmd,modulation,periodicity,flux,quality",
-        ):
-            seconds, peak = cold(folder, "extract", folder / "long.wav", "--features", families)
-            print(f"{minutes} minutes at 48 kHz, {families}: {seconds:.1f} s, {peak:.2f} GB")
-
+    soundfile.write(folder / "long.wav", real_audio(1800, seed=3, sample_rate=48000).samples, 48000)
     vp.datasets.make_cohort(12, folder=folder / "small")
     for recipe in ("default", "paterson", "compare-svm"):
         watched([*VOICEPATH, "train", folder / "small" / "manifest.csv", "--recipe", recipe, "-o", folder / "m.skops"])
@@ -83,29 +74,8 @@ def evaluation(folder):
     print(f"evaluate 10,000 recordings, 2 workers, one repeat: {seconds:.0f} s, {peak:.2f} GB")
 
 
-def report(folder):
-    """The audit and report, with features cached: all of a study's time that is not spent in its folds."""
-    data, in_folds, run = corpus("phrase"), [], Runner.run
-
-    def timed(*arguments):
-        start = time.perf_counter()
-        held_out = run(*arguments)
-        in_folds.append(time.perf_counter() - start)
-        return held_out
-
-    vp.evaluate("default", data, n_jobs=2, repeats=1, memory=folder / "cache")
-    Runner.run, start = timed, time.perf_counter()
-    vp.evaluate("default", data, memory=folder / "cache").save(folder / "out")
-    print(f"SVD phrase: folds {in_folds[0]:.1f} s; audit and report {time.perf_counter() - start - in_folds[0]:.1f} s")
-
-
-def studies(folder):
-    for command, source in (("extract", "svd/a_n.csv"), ("evaluate", "svd/phrase.csv"), ("evaluate", "voiced")):
-        print("{} {}: {:.1f} s, {:.2f} GB".format(command, source, *cold(folder, command, ROOT / source)))
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, studies, report, long_files, extraction, workers, evaluation)}
+    parts = {part.__name__: part for part in (startup, long_files, extraction, workers, evaluation)}
     Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]))
