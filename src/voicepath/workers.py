@@ -23,6 +23,7 @@ WORTH_WORKERS_S = 6.0
 _TRIAL_S = 0.3
 _LONGEST_WARM_UP_S = 30.0  # more than importing and compiling take
 _CHECK_EVERY_S = 0.5
+_history = {"done_alone_s": 0.0}  # work that workers could have shared, since any were last used
 
 
 def run_in_parallel(
@@ -46,6 +47,8 @@ def run_in_parallel(
         start = time.perf_counter()
         result = job()
         seconds.append(time.perf_counter() - start)
+        if not is_alone and len(seconds) > warm_up:
+            _history["done_alone_s"] += seconds[-1]
         yield result
 
 
@@ -64,7 +67,10 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _repays(seconds: list[float], warm_up: int, n_left: int) -> bool:
-    needed = WORTH_WORKERS_S / (10 if multiprocessing.active_children() else 1)  # workers stay for the next job
+    """A study is many jobs of middling length, and workers stay for the next. So what was done alone counts too."""
+    needed = max(WORTH_WORKERS_S - _history["done_alone_s"], WORTH_WORKERS_S / 3)
+    if multiprocessing.active_children():
+        needed = WORTH_WORKERS_S / 10
     if len(seconds) <= warm_up:
         return needed == 0 or sum(seconds) > _LONGEST_WARM_UP_S
     trial = sum(seconds[warm_up:])
@@ -74,6 +80,7 @@ def _repays(seconds: list[float], warm_up: int, n_left: int) -> bool:
 def _in_workers(
     jobs: Sequence[Callable[[], T]], n_jobs: int | None, starts_processes: bool, in_bulk: bool
 ) -> Iterator[T]:
+    _history["done_alone_s"] = 0.0
     options = {"initializer": _end_with, "initargs": (os.getpid(),)} if starts_processes else {}
     if starts_processes and n_jobs is not None and n_jobs < 0:
         n_jobs = min(effective_n_jobs(n_jobs), _room_for_workers())
