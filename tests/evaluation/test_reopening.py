@@ -24,6 +24,19 @@ def test_a_released_study_reopens_with_its_saved_numbers(name):
     assert f"{record['metrics']['auc']['estimate']:.3f}" in str(saved)
 
 
+@pytest.mark.parametrize("name", ["plain", "tasks", "paired", "ratings", "task-ratings", "three-classes", "external"])
+def test_a_study_from_the_release_of_format_2_reopens_with_its_saved_numbers(name):
+    folder = RELEASED.with_name("studies_format_2") / name
+    saved, record = vp.load_result(folder), json.loads((folder / "metrics.json").read_text("utf-8"))
+    for metric in ("rmse", "pearson", "coverage") if "ratings" in name else ("auc", "uar", "sensitivity"):
+        expected = [record["metrics"][metric][part] for part in ("estimate", "ci_low", "ci_high")]
+        assert saved.summary().loc[metric].tolist()[:3] == expected
+        assert saved.outcomes.estimate(metric) == pytest.approx(expected)  # from the predictions
+    assert saved.outcomes.scored.any(axis=0).sum() == record["n_decisions"]
+    assert [finding.summary for finding in saved.findings] == [finding["text"] for finding in record["findings"]]
+    assert saved.cohort().index.tolist() == list(record["cohort"])
+
+
 def test_a_reopened_study_is_plotted_and_refuses_what_needs_its_models():
     saved = vp.load_result(RELEASED / "plain" / "metrics.json")
     legend = vp.reporting.plot_roc(saved, ax=Figure().add_subplot()).get_legend_handles_labels()[1]

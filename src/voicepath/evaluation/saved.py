@@ -133,4 +133,8 @@ def _duplicates(record: dict[str, Any], rows: pd.DataFrame, findings_file: Path)
         pairs = [text.partition(" = ")[::2] for text in details["about"][details["finding"] == "duplicates"]]
     of_one_speaker = rows[rows.groupby("path")["speaker"].transform("nunique") == 1]
     row_of = dict(zip(of_one_speaker["path"], of_one_speaker.index, strict=True))
-    return [(row_of[first], row_of[second]) for first, second in pairs if first in row_of and second in row_of]
+    found = [(row_of[first], row_of[second]) for first, second in pairs if first in row_of and second in row_of]
+    listed_twice = rows[rows["path"].isin([first for first, second in pairs if first == second])]
+    for _, copies in listed_twice.groupby(list(rows.filter(["path", "start", "end"])), dropna=False):
+        found += [(copies.index[0], row) for row in copies.index[1:]]
+    return found
