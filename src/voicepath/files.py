@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import itertools
 import os
 import re
 import shutil
@@ -12,12 +13,19 @@ from typing import Any
 
 import pandas as pd
 
+from voicepath.ownership import is_own
+
 PathLike = str | os.PathLike[str]
 
 _FORMULA = re.compile(r"^(?='*[=+\-@\t\r])")
 _ESCAPED_FORMULA = re.compile(r"^'(?='*[=+\-@\t\r])")
 _NOT_IN_WORKBOOKS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
 _WORKBOOK_ROWS, _WORKBOOK_COLUMNS = 2**20, 2**14
+_TABLES, _PAGES = (".csv", ".tsv", ".xlsx"), (".html", ".htm")
+_OTHER_FORMATS = (
+    ".xls .xlsm .ods .numbers .sav .dta .rds .parquet .json .gz .zip .pdf .doc .docx .odt .rtf .pptx .png .jpg .jpeg "
+    ".svg .tif .tiff"
+).split()
 
 
 @contextlib.contextmanager
@@ -53,8 +61,24 @@ def write_text(text: str, path: PathLike) -> None:
 def check_table_name(path: PathLike) -> None:
     """Refuse a name that promises a kind of table that `write_table` does not write."""
     suffix = Path(path).suffix.lower()
-    if suffix in (".xls", ".xlsm", ".ods", ".numbers", ".sav", ".dta", ".rds", ".parquet", ".json", ".gz", ".zip"):
+    if suffix in (*_OTHER_FORMATS, *_PAGES):
         raise ValueError(f"{path}: a table cannot be written as {suffix}. End its name in .csv, .tsv or .xlsx.")
+
+
+def check_page_name(path: PathLike) -> None:
+    """Refuse a name that promises something other than HTML."""
+    suffix = Path(path).suffix.lower()
+    if suffix in (*_OTHER_FORMATS, *_TABLES):
+        raise ValueError(
+            f"{path}: the page is HTML, and cannot be written as {suffix}. End its name in .html. For a PDF, print the "
+            "page from a browser."
+        )
+
+
+def keep_a_copy(path: Path) -> Path:
+    """Copy a file that is about to be replaced to the first free name with a number, as in spans.1.csv."""
+    names = (path.with_suffix(f".{number}{path.suffix}") for number in itertools.count(1))
+    return Path(shutil.copy(path, next(name for name in names if not name.exists())))
 
 
 def write_table(table: pd.DataFrame, path: PathLike) -> None:
@@ -79,10 +103,10 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
 
 
 def write_if_any(table: pd.DataFrame, path: Path) -> None:
-    """Write a CSV that has rows. If there are none, remove an earlier run's file, which is known by its last header."""
+    """Write a CSV that has rows. If there are none, remove an earlier run's file."""
     if len(table):
         write_table(table, path)
-    elif path.is_file() and path.read_bytes().split(b"\n")[0].strip().endswith(f",{table.columns[-1]}".encode()):
+    elif is_own(path):
         path.unlink()
 
 

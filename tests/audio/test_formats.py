@@ -114,7 +114,7 @@ def test_a_file_is_read_to_its_end(tmp_path, name):
     )
 
 
-@pytest.mark.parametrize("name", SHOW_A_CUT)
+@pytest.mark.parametrize("name", [name for name in SHOW_A_CUT if name != "a.aac"])
 @pytest.mark.parametrize("share", [0.413, 0.877])
 def test_a_file_that_is_cut_short_is_refused_as_such(tmp_path, name, share):
     content = SHOW_A_CUT[name]()
@@ -122,9 +122,60 @@ def test_a_file_that_is_cut_short_is_refused_as_such(tmp_path, name, share):
         Recording(saved(tmp_path, name, content[: int(share * len(content))]), start=0.1, end=0.3).read()
 
 
-@pytest.mark.parametrize("name", ["a.mp3", "a.opus", "a.aac"])
+@pytest.mark.parametrize("name", ["a.mp3", "a.opus", "a.aac", "a.webm", "browser.webm"])
 def test_two_recordings_joined_in_one_file_are_both_read(tmp_path, name):
     assert Recording(saved(tmp_path, name, 2 * SHOW_A_CUT[name]())).duration == pytest.approx(2 * SECONDS, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name for name in SHOW_A_CUT | UNFINISHED if name.endswith(("wav", "flac", "m4a", "mp4", "aiff", "wma"))],
+)
+def test_files_that_were_joined_and_cannot_both_be_decoded_are_refused_as_such(tmp_path, name):
+    with pytest.raises(AudioError, match="joined end to end"):
+        Recording(saved(tmp_path, name, 2 * (SHOW_A_CUT | UNFINISHED)[name]())).read()
+
+
+@pytest.mark.parametrize("excess", [8, 36, 44])
+def test_a_wav_whose_size_counts_its_header_is_read(tmp_path, excess):
+    path = saved(tmp_path, "phone.wav", wav_whose_header_says(2 * len(SAMPLES) + excess))
+    assert Recording(path).duration == SECONDS
+
+
+def test_the_default_track_is_read_wherever_it_stands(tmp_path):
+    with av.open(tmp_path / "two.mp4", "w") as media:
+        streams = [media.add_stream("aac", RATE, layout="mono") for _ in range(2)]
+        streams[1].disposition = av.stream.Disposition.default
+        for stream, samples in zip(streams, (0 * SAMPLES, SAMPLES), strict=True):
+            frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "fltp", "mono")
+            frame.sample_rate, frame.pts = RATE, 0
+            media.mux([*stream.encode(frame), *stream.encode()])
+    assert Recording(tmp_path / "two.mp4").samples.std() == pytest.approx(SAMPLES.std(), rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["a.m4a", "a.aac"])
+def test_aac_whose_last_packet_alone_is_broken_is_read_with_a_note(tmp_path, name):
+    content = SHOW_A_CUT[name]()
+    with av.open(io.BytesIO(content)) as media:
+        packets = [(packet.pos + 7, packet.size - 7) for packet in media.demux() if packet.size]
+
+    def broken(*numbers):
+        changed = bytearray(content)
+        for start, size in (packets[number] for number in numbers):
+            changed[start - 7 * (name == "a.m4a") : start + size] = b"\x55" * (size + 7 * (name == "a.m4a"))
+        return saved(tmp_path, f"{len(numbers)}{name}", changed)
+
+    table, problems = Acoustic().extract([saved(tmp_path, name, content), broken(-1), broken(-2, -1)])
+    assert table["acoustic_f0_mean_hz"].tolist() == pytest.approx([F0, F0, np.nan], rel=0.01, nan_ok=True)
+    assert problems[0] == ""
+    assert "last AAC packet is broken" in problems[1]
+    assert "cut short" in problems[2]
+
+
+def test_a_raw_aac_stream_that_is_cut_within_a_packet_says_that_it_may_be_cut_short(tmp_path):
+    content = SHOW_A_CUT["a.aac"]()
+    _, problems = Acoustic().extract([saved(tmp_path, "a.aac", content[: int(0.413 * len(content))])])
+    assert "may be cut short" in problems[0]
 
 
 def test_the_pauses_that_a_phone_leaves_out_of_amr_keep_their_length(tmp_path):

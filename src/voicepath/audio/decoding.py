@@ -3,7 +3,7 @@
 import gc
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO
@@ -22,7 +22,7 @@ AUDIO_SUFFIXES = frozenset(
     ".hea .m4a .m4b .m4r .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg .mts .nist .nsp .oga .ogg .opus .qcp .rf64 "
     ".snd .sph .spx .voc .w64 .wav .wave .weba .webm .wma .wmv .wv".split()
 )
-DECODING_VERSION = 2
+DECODING_VERSION = 3
 """Raise this when a file could give other samples than before. It is part of the cache key."""
 END_TOLERANCE_S = 0.05
 MIN_RATE_HZ, MAX_RATE_HZ = 4000, 384_000
@@ -55,6 +55,18 @@ def read_header(path: Path) -> Header:
             from voicepath.audio.formats import ffmpeg
 
             return ffmpeg.read_header(file)
+
+
+def decoding_note(path: Path) -> str:
+    """What a user should know of a file that is decoded although a part of it is lost. It is usually empty."""
+    with suppress(AudioError), _explained(path), open_file(path) as file:
+        head = read_at(file, 0, 8)
+        if head[4:] == b"ftyp" or head.startswith((b"ID3", b"\xff")):
+            from voicepath.audio.formats import ffmpeg
+
+            if ffmpeg.loses_last_packet(file):
+                return "its last AAC packet is broken and was left out, so the file may be cut short"
+    return ""
 
 
 def read_channel(source: Source, start: float | None, end: float | None, channel: int | None) -> np.ndarray:

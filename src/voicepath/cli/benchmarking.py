@@ -60,9 +60,11 @@ def benchmark(
     Example: voicepath benchmark cohort.csv -o grid --features cpp,acoustic+cpp --selector none,cfs --classifier svm,rf
     """
     from voicepath.evaluation.leaderboard import BENCHMARK_FILES
+    from voicepath.ownership import check_replaceable
 
     outputs = [output / name for name in BENCHMARK_FILES]
     data = load([input], outputs, svd_task, sheet, encoding, one_file_per_speaker)
+    check_replaceable(outputs)
     with measuring(output, jobs, scheduler):
         board = vp.benchmark(
             data,

@@ -34,6 +34,10 @@ _RATINGS = "In a clinic like those of training, 9 in 10 true ratings lie between
 
 def demo(output: OutputFolder = Path("voicepath-demo")) -> None:
     """Make a synthetic cohort and evaluate the default model on it. Nothing is downloaded."""
+    from voicepath.evaluation.result import STUDY_FILES
+    from voicepath.ownership import check_replaceable
+
+    check_replaceable(output / name for name in (*STUDY_FILES, "synthetic-cohort/manifest.csv"))
     vp.datasets.make_cohort(folder=output / "synthetic-cohort")
     data = vp.read_manifest(output / "synthetic-cohort" / "manifest.csv")
     _report(vp.evaluate(vp.make_model(), data, repeats=1), output)
@@ -75,12 +79,14 @@ def evaluate(
     """
     from voicepath.cli.guards import protect
     from voicepath.evaluation.result import STUDY_FILES
+    from voicepath.ownership import check_replaceable
 
     outputs = [output / name for name in STUDY_FILES]
     protect(outputs, [Path(recipe)])
     plan = vp.load_recipe(recipe)
     data = load([input], outputs, svd_task, sheet, encoding, one_file_per_speaker)
     test_data = None if test is None else load([test], outputs, svd_task, sheet, encoding, one_file_per_speaker)
+    check_replaceable(outputs)
     model = _model(plan, adjust, target, data)
     label = column_named(data, label)
     if match and target:

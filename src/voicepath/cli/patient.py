@@ -43,8 +43,9 @@ def inspect(
     from voicepath.cli.guards import protect
     from voicepath.clinical.textgrids import textgrid_beside
     from voicepath.extraction.resources import using
-    from voicepath.files import write_text
+    from voicepath.files import check_page_name, write_text
 
+    check_page_name(output)
     protect([output], filter(None, [later, model]))
     grid: Path | bool = textgrid
     if later is not None and later.suffix.lower() == ".textgrid":  # as in: visit.wav --textgrid marks.TextGrid

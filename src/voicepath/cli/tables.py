@@ -63,10 +63,12 @@ def extract(
     from voicepath.audio.inputs import describe_rows
     from voicepath.cli.provenance import describe_extraction
     from voicepath.files import check_table_name, write_if_any, write_table, write_text
+    from voicepath.ownership import check_replaceable
 
     check_table_name(output)
     problems_file, settings_file = output.with_suffix(".problems.csv"), output.with_suffix(".settings.json")
     data = load(inputs, [output, problems_file, settings_file], svd_task, sheet, encoding)
+    check_replaceable([problems_file, settings_file])
     extractor = _extractor(features)
     with measuring(output.parent, jobs, scheduler):
         table, problems = extractor.extract(data)

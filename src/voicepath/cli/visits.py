@@ -1,7 +1,5 @@
 """The commands for a clinic's visits."""
 
-import itertools
-import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -38,16 +36,14 @@ def segment(
     from voicepath.audio.inputs import as_recordings
     from voicepath.cli.guards import protect
     from voicepath.clinical.textgrids import textgrid_beside
-    from voicepath.files import check_table_name, write_table
+    from voicepath.files import check_table_name, keep_a_copy, write_table
 
     check_table_name(output)
     data = load(files, [output], "a_n", sheet, encoding)
     protect([output], map(textgrid_beside, as_recordings(data)))
     spans = vp.segment(data, min_pause=min_pause, textgrid=textgrid or bool(tier), tier=tier, n_jobs=jobs)
     if output.exists():  # it may hold hours of corrections
-        names = (output.with_suffix(f".{number}{output.suffix}") for number in itertools.count(1))
-        kept = next(name for name in names if not name.exists())
-        print(f"Kept the earlier {output} as {shutil.copy(output, kept)}")
+        print(f"Kept the earlier {output} as {keep_a_copy(output)}")
     write_table(spans.assign(path=[str(Path(path).absolute()) for path in spans["path"]]), output)
     print(f"Wrote {spans['task'].count()} spans to {output}")
 

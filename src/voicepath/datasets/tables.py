@@ -1,5 +1,6 @@
 """From a CSV, TSV or xlsx file to a table of text cells, indexed by the row numbers that a spreadsheet shows."""
 
+import contextlib
 import csv
 import io
 import re
@@ -68,6 +69,9 @@ def _decode(path: Path, data: bytes, encoding: str | None) -> str:
             return data.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise ManifestError(f"{path}: cannot be read as {encoding}: {error}.") from error
+    if b"\0" not in data:  # which UTF-16 is full of
+        with contextlib.suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")
     text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if text is None:
         raise ManifestError(

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -9,7 +10,8 @@ from typing import TypeVar
 import requests
 
 from voicepath import __version__
-from voicepath.errors import ManifestError
+from voicepath.errors import ManifestError, VoicepathWarning
+from voicepath.files import keep_a_copy
 from voicepath.progress import progress
 
 T = TypeVar("T")
@@ -44,6 +46,8 @@ def download(url: str, target: Path, checksum: str) -> None:
         if _matches(partial, checksum):
             if target.exists():
                 partial.chmod(target.stat().st_mode)
+                message = f"{target} differs from the published file, so it is kept as {keep_a_copy(target)}."
+                warnings.warn(message, VoicepathWarning, stacklevel=2)
             partial.replace(target)
             return
         partial.unlink(missing_ok=True)

@@ -25,6 +25,7 @@ from voicepath.evaluation.record import as_plain_data
 from voicepath.evaluation.result import DISCLAIMER
 from voicepath.evaluation.target import LOWER_IS_BETTER
 from voicepath.files import PathLike, write_table, write_text
+from voicepath.ownership import check_replaceable
 from voicepath.versions import library_versions
 
 AGE_SEX = "age_sex"
@@ -80,6 +81,7 @@ class Leaderboard(pd.DataFrame):
         from voicepath.reporting.leaderboard import render_leaderboard
 
         page, table, record = (Path(folder, name) for name in BENCHMARK_FILES)
+        check_replaceable([page, table, record])
         write_table(self.reset_index(), table)
         write_text(json.dumps(self.record(), indent=1, ensure_ascii=False, allow_nan=False), record)
         write_text(render_leaderboard(self), page)

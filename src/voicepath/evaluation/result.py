@@ -32,6 +32,7 @@ from voicepath.evaluation.record import describe_study
 from voicepath.evaluation.robustness import robustness
 from voicepath.files import PathLike, write_if_any, write_table, write_text
 from voicepath.models.recipes.describing import one_line
+from voicepath.ownership import check_replaceable
 
 STUDY_FILES = ("report.html", "metrics.json", "predictions.csv", "findings.csv")
 DISCLAIMER = "This is research software, not a diagnosis."
@@ -373,7 +374,13 @@ class Result:
         -------
         Path
             The report's path.
+
+        Raises
+        ------
+        FileExistsError
+            If the folder has a file of one of those names that voicepath did not write.
         """
+        check_replaceable(Path(folder, name) for name in STUDY_FILES)
         details = [(finding.topic, detail) for finding in self.findings for detail in finding.details]
         write_if_any(pd.DataFrame(details, columns=["finding", "about"]), Path(folder, "findings.csv"))
         write_table(self.predictions, Path(folder, "predictions.csv"))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from voicepath.audio import Recording
+from voicepath.audio.decoding import decoding_note
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings
 from voicepath.audio.recording import read_once
 from voicepath.engines.child import EngineError
@@ -106,13 +107,14 @@ def _beside_other_workers(tasks: list[Task], cache_of: dict[str, Cache]) -> Iter
 @one_blas_thread()
 def _measure_task(task: Task) -> dict[str, Entry]:
     recordings = [recording for recording, _ in task]
+    notes = tuple(Problem(Kind.DOUBTFUL, note) for note in map(decoding_note, recordings[0].origin.paths()) if note)
     if len(task) > 1 and not _too_long(*task[0]):
         with suppress(AudioError, MemoryError):  # each stage meets it again, and gives it as its reason
             recordings = read_once(recordings)
     entries: dict[str, Entry] = {}
     for recording, (_, families) in zip(recordings, task, strict=True):
         entries |= _measure(recording, families)
-    return entries
+    return {key: entry._replace(problems=entry.problems + notes) for key, entry in entries.items()}
 
 
 def _measure(recording: Recording, families: dict[str, "Family"]) -> dict[str, Entry]:

@@ -1,6 +1,7 @@
 """Whether a file holds the audio that its container promises.
 
-libsndfile and FFmpeg both decode what is left of a file that was cut short, and report success.
+libsndfile and FFmpeg both decode what is left of a file that was cut short, or the first of several files that were put
+end to end, and report success.
 """
 
 import io
@@ -18,6 +19,24 @@ _MATROSKA_AUDIO = (_MATROSKA_CLUSTER, b"\xa3", b"\xa0")  # a cluster, a simple b
 # A program that cannot go back to fill in a size leaves one of these: just under 2^31, 2^32, 2^63 or 2^64.
 _PLACEHOLDERS = (range(0x7F000000, 0x80000100), range(0xFFFF0000, 2**32), range(2**62, 2**64))
 _LONGEST_PADDING = 4096
+# How a file begins, in the formats whose header describes all of its audio. MP3, AAC, Ogg and WebM simply run on.
+_SIGNATURES = tuple(
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        rb"RIFF.{4}WAVE",
+        rb"RIFX.{4}WAVE",
+        rb"RF64.{4}WAVE",
+        rb"riff\x2e\x91\xcf\x11",
+        rb"FORM.{4}AIF",
+        rb"caff\0\x01\0\0",
+        rb"\.snd\0\0\0",
+        rb"NIST_1A\n",
+        rb"fLaC.\0\0\x22",
+        rb"ftyp[\w ]{4}\0\0",
+        rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
+    )
+)
+_SIGNATURE_BYTES, _SEARCH_BYTES = 16, 2**22
 
 
 class Layout(NamedTuple):
@@ -60,7 +79,8 @@ def cut_short(share: float | None = None) -> AudioError:
 
 
 def check_whole(file: BinaryIO) -> None:
-    """Raise `AudioError` if the file's own structure shows that audio is missing from its end."""
+    """Raise `AudioError` if the file's own structure shows that audio is missing, or would be passed over."""
+    _check_single(file)
     head = read_at(file, 0, 12)
     if head[4:8] == b"ftyp":
         _check_mp4(file)
@@ -144,12 +164,27 @@ def size_of(file: BinaryIO) -> int:
     return file.seek(0, io.SEEK_END)
 
 
+def _check_single(file: BinaryIO) -> None:
+    """A second header means that files were put end to end, and a decoder would stop before it."""
+    head = read_at(file, 0, _SIGNATURE_BYTES)
+    signature = next((pattern for pattern in _SIGNATURES if pattern.search(head)), None)
+    if signature is None:
+        return
+    for position in range(_SIGNATURE_BYTES, size_of(file), _SEARCH_BYTES):
+        if signature.search(read_at(file, position, _SEARCH_BYTES + _SIGNATURE_BYTES)):
+            raise AudioError(
+                "holds several files joined end to end, and only the first can be decoded. Give the parts as files of "
+                "their own, or join them in an audio editor"
+            )
+
+
 def _check_chunks(file: BinaryIO, layout: Layout, is_wave: bool) -> None:
     for chunk in chunks(file, layout):
         if chunk.name not in layout.audio_chunks or any(chunk.size in sizes for sizes in _PLACEHOLDERS):
             continue
         present = size_of(file) - chunk.start
-        if present + 1 < chunk.size:  # some writers count a padding byte that they do not write
+        counts_header = chunk.size in (present + 8, size_of(file) - 8, size_of(file))  # as some phones do
+        if present + 1 < chunk.size and not counts_header:  # some writers count a padding byte that they do not write
             raise cut_short(present / chunk.size if chunk.name != b"pakt" else None)
         if is_wave and chunk.name == b"data":
             return

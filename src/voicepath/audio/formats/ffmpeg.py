@@ -1,5 +1,6 @@
 """FFmpeg, which reads what phones, browsers and dictation machines write."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
@@ -50,6 +51,13 @@ def open_source(reopen: Callable[[], BinaryIO]) -> Source:
     return Source(spool.sample_rate, n_samples, spool.n_channels, spool.read)
 
 
+def loses_last_packet(file: BinaryIO) -> bool:
+    """Whether a file holds AAC whose last packet cannot be decoded."""
+    with _opened(file) as stream:
+        last = deque((packet for packet in _packets(stream) if packet.size), maxlen=1) if _is_aac(stream) else ()
+        return any(_frames(stream, packet) is None for packet in last)
+
+
 def _stated_duration(stream: Any) -> float:
     """In seconds. Where FFmpeg has only guessed from the bit rate that a file is long, its packets are counted."""
     seconds = float(stream.duration * stream.time_base) if stream.duration else (stream.container.duration or 0) / 1e6
@@ -70,29 +78,39 @@ def _opened(file: BinaryIO) -> Iterator[Any]:
         streams = [stream for stream in media.streams.audio if stream.codec_context is not None]
         if not streams:
             raise AudioError("its codec cannot be decoded" if media.streams.audio else "has no sound track")
-        yield streams[0]
+        yield next((stream for stream in streams if stream.disposition & av.stream.Disposition.default), streams[0])
 
 
 def _decode(reopen: Callable[[], BinaryIO]) -> Iterator[Frame]:
-    """The frames of a file's sound. A broken packet is a cut if no whole one follows it, and damage otherwise."""
-    n_samples, broken = 0, False
+    """The frames of a file's sound. A broken packet is a cut if no whole one follows it, and damage otherwise.
+
+    Phones often leave the last packet of AAC unfinished. That alone is passed over; see `loses_last_packet`.
+    """
+    n_samples, broken = 0, 0
     with reopen() as file, _opened(file) as stream:
         stated, rate = _stated_samples(stream), stream.codec_context.sample_rate
+        n_excused = int(_is_aac(stream))
         for packet in _packets(stream):
             frames = _frames(stream, packet)
             if frames is None:
-                broken = True
+                broken += 1
                 continue
             if frames and packet.size:
                 if broken and n_samples:
                     raise AudioError(f"damaged: it cannot be decoded at {n_samples / rate:.2f} s")
-                broken = False
+                broken = 0
             n_samples += sum(len(frame.samples) for frame in frames)
             yield from frames
     if n_samples < stated:
         raise cut_short(n_samples / stated)
-    if broken and not stated:
-        raise cut_short() if n_samples else AudioError("damaged: none of its audio can be decoded")
+    if broken and not n_samples:
+        raise AudioError("damaged: none of its audio can be decoded")
+    if broken > n_excused and not stated:
+        raise cut_short()
+
+
+def _is_aac(stream: Any) -> bool:
+    return stream.codec_context.codec.canonical_name == "aac"
 
 
 def _packets(stream: Any) -> Iterator[Any]:
