@@ -14,10 +14,10 @@ import numpy as np
 from scipy.special import expit
 
 from voicepath import SpeakerKFold
-from voicepath.clinical.statistics import holm
 from voicepath.evaluation.metrics.differences import corrected_for_choice, paired_difference
 from voicepath.evaluation.metrics.outcomes import Outcomes
 from voicepath.evaluation.metrics.ratings import RatingOutcomes
+from voicepath.stats.univariate import holm
 
 COHORTS = [(10, 10, 1), (20, 20, 3), (10, 60, 1), (57, 151, 1)]  # controls, patients, and recordings of each
 

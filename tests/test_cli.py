@@ -1,5 +1,6 @@
 import codecs
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -133,7 +134,7 @@ def test_adjust_robustness_and_controls(run, manifest, cohort, tmp_path):
 
 
 def test_segments_can_be_extracted_from_another_folder_and_inspected(run, write, voice, tmp_path):
-    write("visit.wav", np.r_[voice.samples, np.zeros(16000), voice.samples])
+    write("visit.wav", np.r_[voice.samples, np.zeros(16000), 0.9 * voice.samples])
     assert run("segment", "visit.wav", "-o", "out/segments.csv")[0] is None
     (tmp_path / "out" / "segments.csv").write_text("corrected by hand")
     assert run("segment", "visit.wav", "-o", "out/segments.csv")[0] is None
@@ -255,3 +256,18 @@ def test_the_report_counts_unlabelled_rows_and_names_nobody(run, manifest, cohor
     for secret in ("synthetic_0", "Dunn", ".wav", manifest.parent.name):
         assert secret not in report + numbers
         assert secret in names
+
+
+def test_a_study_replaces_the_folder_of_an_earlier_release_and_no_file_of_the_users(run, manifest, tmp_path):
+    saved = next(Path(__file__).parent.glob("evaluation/studies_0_1_0/*/metrics.json")).parent
+    shutil.copytree(saved, tmp_path / "study")
+    command = ("evaluate", manifest, "-o", "study", "--recipe", "quick.yaml", "--cv", "2", "--repeats", "1")
+    assert run(*command)[0] is None
+    (tmp_path / "study" / "predictions.csv").write_text("my,own\n1,2\n")
+    assert "predictions.csv: voicepath did not write this file" in run(*command)[0]
+
+
+def test_a_page_is_not_written_under_the_name_of_a_pdf(run, write, voice, tmp_path):
+    write("visit.wav", voice.samples)
+    assert "print the page from a browser" in run("inspect", "visit.wav", "-o", "voice.pdf")[0]
+    assert not (tmp_path / "voice.pdf").exists()

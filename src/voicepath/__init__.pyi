@@ -1,11 +1,6 @@
 from . import audio, datasets, deep, errors, evaluation, features, models, preprocessing, reporting, selection
 from .audio.recording import Recording
-from .clinical.change import change
-from .clinical.correlation import correlate
-from .clinical.cutoffs import cutoffs
-from .clinical.groups import compare_groups
-from .clinical.indices import indices
-from .clinical.segmentation import segment
+from .clinical.table import indices, measure_visits
 from .datasets.manifest import read_manifest
 from .datasets.splits import SpeakerKFold
 from .evaluation.benchmarking import benchmark
@@ -20,6 +15,11 @@ from .models.recipes.recipe import Recipe, load_recipe
 from .models.scoring import make_scorer
 from .models.training import train
 from .persistence.saving import load_model, save_model
+from .screening.segmentation import segment
+from .stats.change import change
+from .stats.correlation import correlate
+from .stats.cutoffs import cutoffs
+from .stats.groups import compare_groups
 
 __version__: str
 __all__ = [
@@ -49,6 +49,7 @@ __all__ = [
     "make_model",
     "make_regressor",
     "make_scorer",
+    "measure_visits",
     "models",
     "preprocessing",
     "read_manifest",

@@ -8,11 +8,8 @@ from scipy import signal
 import voicepath as vp
 from tests.references import indices as reference
 from voicepath.cli import app
-from voicepath.clinical.indices import visit_indices
-from voicepath.clinical.protocol import find_visits, vowels_and_speech
 from voicepath.clinical.published import CUTOFFS, cutoffs_for
 from voicepath.datasets import synthesize
-from voicepath.datasets.tasks import Task, task_of
 from voicepath.dsp.pitch import track_pitch
 from voicepath.dsp.sounds import as_sound, resampled
 from voicepath.dsp.voiced_speech import voiced_speech
@@ -26,6 +23,10 @@ INDICES = ["avqi", "avqi_v2", "abi"]
 def sound():
     """A synthetic vowel, which stands for speech too."""
     return synthesize(duration=1.2, sample_rate=RATE, jitter=0.5, shimmer=3, hnr=15).recording
+
+
+def indices_of(vowel, speech):
+    return vp.indices(pd.DataFrame({"path": [vowel, speech], "task": ["a", "speech"], "speaker": "one"})).iloc[0]
 
 
 def real_span(task, row=4):
@@ -57,7 +58,7 @@ def test_the_reference_is_the_published_scripts(corpora):
 def test_other_rates_give_what_praat_gives(corpora, rate):
     vowel, speech = (soxr.resample(*real_span(task).read(), rate) for task in ("vowel", "speech"))
     expected = reference.indices(parselmouth.Sound(vowel, rate), parselmouth.Sound(speech, rate))
-    found = visit_indices([vp.Recording(vowel, rate)], [vp.Recording(speech, rate)])._asdict()
+    found = indices_of(vp.Recording(vowel, rate), vp.Recording(speech, rate))
     assert [found[name] for name in INDICES] == pytest.approx([expected[name] for name in INDICES], abs=0.03)
 
 
@@ -79,53 +80,19 @@ def test_the_pitch_track_is_praats(corpora):
     np.testing.assert_allclose(np.nan_to_num(f0), np.where(expected < 600, expected, 0), rtol=5e-3)
 
 
-@pytest.mark.parametrize(
-    ("kind", "names"),
-    [
-        (Task.A, ["a", "/a/", "[a:]", "Aaah", "a_n", "vowel_a", "Sustained /A/", "vowelA", "a2", "Vokal a", "SV a"]),
-        (Task.VOWEL, ["vowel", "Sustained vowels", "SV", "vowel 2", "phonation"]),
-        (Task.OTHER_VOWEL, ["i", "u_n", "a_h", "a_lhl", "vowel /i/", "ee", "loud vowel", "aiu"]),
-        (Task.READING, ["speech", "CS", "Sentence 3", "phrase", "Rainbow Passage", "read a text", "CAPE-V", "Satz"]),
-        (Task.TALKING, ["spontaneous speech", "conversation"]),
-        (Task.UNKNOWN, ["cough", "pa-ta-ka", "1", "take a breath"]),
-    ],
-)
-def test_tasks_are_known_by_the_names_that_people_use(kind, names):
-    assert {name: task_of(name, "") for name in names} == dict.fromkeys(names, kind)
-
-
-def test_the_item_tells_the_vowel_with_or_without_a_task():
-    rows = [("vowel", "/A/"), ("vowel", "i"), ("vowel", "2"), ("", "a"), ("", "a year ago"), ("speech", "a")]
-    expected = [Task.A, Task.OTHER_VOWEL, Task.VOWEL, Task.A, Task.READING, Task.READING]
-    assert [task_of(*row) for row in rows] == expected
-
-
-def test_rows_make_visits_by_speaker_and_visit_or_else_by_file():
-    def paths(**columns):
-        return [visit.path for visit in find_visits(pd.DataFrame(columns))]
-
-    files, tasks = list("wxyz"), ["a", "speech"] * 2
-    assert paths(path=files, task=tasks, speaker="A", visit=[1, 1, 2, 2]) == ["w + x", "y + z"]
-    assert paths(path=files, task=tasks, speaker="A", date=["1 May"] * 2 + ["9 May"] * 2) == ["w + x", "y + z"]
-    assert paths(path=files, task=tasks) == files
-    assert paths(path=files[:2], task=tasks[:2]) == ["w + x"]
-    assert paths(path=list("zzww"), item=["a", "blue"] * 2) == ["z", "w"]
-    assert paths(path=files[:2], speaker="A") == ["w", "x"]
-    assert paths(path=files[:2], speaker="A", visit=1) == ["w + x"]
-
-
-def test_read_speech_and_a_are_preferred():
-    manifest = pd.DataFrame({"path": list("vwxyz"), "task": ["i", "vowel", "a", "conversation", "text"], "speaker": 1})
-    vowels, speech = vowels_and_speech(*find_visits(manifest))
-    assert [recording.source for recording in vowels + speech] == ["x", "z"]
+def test_read_speech_and_a_are_preferred(sound):
+    other = synthesize(duration=1.5, sample_rate=RATE, hnr=8).recording
+    rows = {"i": other, "a": sound, "conversation": other, "text": sound}
+    found = vp.indices(pd.DataFrame({"path": rows.values(), "task": rows.keys(), "speaker": 1}))
+    assert found["avqi"].item() == indices_of(sound, sound)["avqi"]
 
 
 def test_sentences_are_joined_in_order_and_the_longest_a_counts(sound):
-    rows = [(0.6, 1.2, "speech", "two"), (0, 0.6, "vowel", "a"), (0, 1.2, "vowel", "i"), (0, 0.6, "speech", "one")]
-    manifest = pd.DataFrame([*rows, (0.2, 1, "vowel", "a")], [7, 7, 3, 1, 0], ["start", "end", "task", "item"])
+    rows = [(0.6, 1.2, "speech", "two"), (0, 0.5, "vowel", "a"), (0, 1.2, "vowel", "i"), (0, 0.6, "speech", "one")]
+    manifest = pd.DataFrame([*rows, (0.5, 1.2, "vowel", "a")], [7, 7, 3, 1, 0], ["start", "end", "task", "item"])
     manifest = manifest.astype({"task": "category", "item": "category"}).assign(path=sound)
     (found,) = vp.indices(manifest)[INDICES].to_numpy()
-    assert found.tolist() == list(visit_indices([sound.span(0.2, 1)], [sound])[:3])
+    assert found.tolist() == indices_of(sound.span(0.5, 1.2), sound)[INDICES].tolist()
 
 
 def test_a_bare_file_gets_the_indices_of_its_spans(corpora):
@@ -135,17 +102,21 @@ def test_a_bare_file_gets_the_indices_of_its_spans(corpora):
     pd.testing.assert_frame_equal(found, vp.indices(vp.segment(path)))
 
 
-def test_what_cannot_be_measured_is_nan_with_the_reason(sound, silence):
+def test_what_cannot_be_measured_is_nan_with_the_reason(sound, voice):
     hiss = np.random.default_rng(0).normal(0, 0.1, 2 * RATE)
     whisper = vp.Recording(signal.lfilter(*signal.butter(1, 300, fs=RATE), hiss * 3), RATE)
     visits = {
         "no speech": [(sound, "a")],
-        "no sustained /a/ (not used: 'i', 'cough')": [(sound, "i"), (sound, "cough"), (sound, "speech")],
-        "vowel: file not found": [("absent.wav", "a"), (sound, "speech")],
-        "speech: silent": [(sound, "a"), (vp.Recording(np.zeros(RATE), RATE), "speech")],
-        "speech: lacks the band": [(sound, "a"), (silence, "speech")],
+        "no sustained /a/; not used, as neither a vowel nor speech by name: 'cough'": [
+            (sound, "i"),
+            (sound, "cough"),
+            (sound, "speech"),
+        ],
+        "no sustained /a/; /a/: file not found": [("absent.wav", "a"), (sound, "speech")],
+        "no speech; speech: silent": [(sound, "a"), (vp.Recording(np.zeros(RATE), RATE), "speech")],
+        "speech: lacks the band": [(sound, "a"), (voice, "speech")],
         "too little voiced speech": [(sound, "a"), (vp.Recording(hiss, RATE), "speech")],
-        "the vowel is too short": [(sound.span(0, 0.3), "a"), (sound, "speech")],
+        "no sustained /a/; /a/: under 0.5 s": [(sound.span(0, 0.3), "a"), (sound, "speech")],
         "too few glottal cycles": [(whisper, "a"), (whisper, "speech")],
     }
     rows = [(*row, reason) for reason, rows in visits.items() for row in rows]
@@ -161,8 +132,10 @@ def test_an_upsampled_recording_lacks_the_band(corpora, task, narrow_rate):
     spans = {name: real_span(name, row=3) for name in ("vowel", "speech")}
     narrow = soxr.resample(*spans[task].read(), narrow_rate)
     spans[task] = vp.Recording(np.round(soxr.resample(narrow, narrow_rate, 44100) * 32767).astype(np.int16), 44100)
-    found = visit_indices([spans["vowel"]], [spans["speech"]])
-    assert found.problem == f"{task}: lacks the band up to 10 kHz, since it is cut off near {narrow_rate // 2000} kHz"
+    found = indices_of(spans["vowel"], spans["speech"])
+    reason, *faults = found.problem.split("; ")
+    assert reason == f"{task}: lacks the band up to 10 kHz, since it is cut off near {narrow_rate // 2000} kHz"
+    assert faults == ["narrow bandwidth for its rate, like telephone audio"] * (narrow_rate == 8000)
     assert np.isnan(found.avqi)
 
 

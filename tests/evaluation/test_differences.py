@@ -5,8 +5,8 @@ import pytest
 
 import voicepath as vp
 from benchmarks.comparisons import cross_validated, scorers
-from voicepath.clinical.statistics import holm
 from voicepath.evaluation.metrics.differences import corrected_for_choice, paired_difference
+from voicepath.stats.univariate import holm
 
 
 def test_a_better_model_is_found_among_twelve():

@@ -12,10 +12,10 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.tree import DecisionTreeClassifier
 
 import voicepath as vp
-from voicepath.clinical.statistics import holm
 from voicepath.features import CPP, Noise
 from voicepath.models import Calibrated, make_classifier
 from voicepath.selection import InformationGain
+from voicepath.stats.univariate import holm
 
 MODEL = vp.make_model(features=["cpp"])
 

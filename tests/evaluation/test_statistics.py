@@ -8,11 +8,11 @@ from scipy.special import expit
 from sklearn import metrics
 
 from tests.references import proc
-from voicepath.clinical.statistics import effects, holm
 from voicepath.evaluation import cohort_table, delong
 from voicepath.evaluation.metrics.matched import matched_auc
 from voicepath.evaluation.metrics.outcomes import Outcomes
 from voicepath.evaluation.metrics.statistics import calibration, permute_labels
+from voicepath.stats.univariate import effects, holm
 
 
 def outcomes(truth, scores, speakers=None):

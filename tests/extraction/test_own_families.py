@@ -91,7 +91,7 @@ def test_a_family_that_is_unchanged_is_cached(voice, write, tmp_path, monkeypatc
 @pytest.mark.parametrize(
     ("body", "error", "message"),
     [
-        ("return {'x': undefined}", NameError, "family 'mine', while it measured .*synthetic"),
+        ("return {'x': undefined}", NameError, "family 'mine'.\nThe recording was .*synthetic"),
         ("return {'xx': 1}", ValueError, "does not declare.*'xx'.*Did you mean 'x'"),
         ("return [1, 2]", ValueError, "1 values"),
     ],

@@ -25,7 +25,7 @@ def test_change_is_given_for_each_vowel_that_someone_has_both_times():
 def test_a_voice_report_compares_a_vowel_only_with_the_same_vowel(voice):
     other = synthesize(vowel="i", duration=0.5).recording.samples
     page = vp.reporting.render_voice(vp.Recording(np.r_[voice.samples, np.zeros(9000), other], 16000), voice)
-    change = page[page.index("Change since") :]
+    change = page[page.index("Change from") :]
     assert "CPPS (dB), /a/" in change
     assert "CPPS (dB), /i/" not in change
     assert "/i/: at one visit only" in change

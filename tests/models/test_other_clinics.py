@@ -135,12 +135,23 @@ def test_adapting_aims_at_the_models_own_specificity_which_is_saved_with_it(trai
 
 
 def test_adapting_refuses_patients_and_too_few_controls_and_says_when_it_guesses(trained, cohort, noisy_controls):
-    with pytest.raises(ManifestError, match="20 of the controls are labelled as patients"):
-        vp.adapt(trained, cohort)
+    with pytest.raises(ManifestError, match="labelled as patients"):
+        vp.adapt(trained, cohort[cohort["label"] != "healthy"])
     with pytest.raises(ValueError, match=r"needs 5 controls .* got 4\. The first problem: file not found"):
         vp.adapt(trained, [*noisy_controls[:4], "absent.wav"])
     with pytest.warns(VoicepathWarning, match="does not know its own specificity"):
         vp.adapt(vp.train(vp.make_model(**CHEAP), cohort[:6]), noisy_controls)
+
+
+def test_only_healthy_people_are_controls_and_each_counts_once(trained, cohort):
+    clinic = cohort.assign(speaker="new " + cohort["speaker"], label=cohort["label"].replace("pathological", "nodules"))
+    healthy = clinic[clinic["label"] == "healthy"]
+    threshold = vp.adapt(trained, healthy).threshold_
+    with pytest.warns(VoicepathWarning, match="Left out the other 20"):
+        assert vp.adapt(trained, clinic).threshold_ == threshold
+    assert vp.adapt(trained, healthy.iloc[[0] * 30 + list(range(20))]).threshold_ == pytest.approx(threshold)
+    with pytest.raises(ValueError, match="needs 5 controls that can be scored; got 2"):
+        vp.adapt(trained, healthy.assign(speaker=["x", "y"] * 10))
 
 
 def test_a_test_set_with_a_narrower_band_is_scored_at_its_rate(cohort):

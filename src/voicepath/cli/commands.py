@@ -2,7 +2,7 @@
 
 import typer
 
-from voicepath.cli import benchmarking, corpora, modelling, patient, tables, visits
+from voicepath.cli import benchmarking, corpora, modelling, patient, statistics, tables, visits
 
 app = typer.Typer(
     help="Measure voices, and test how well they reveal a disorder. New here? Run: voicepath demo\n\n"
@@ -15,8 +15,9 @@ app = typer.Typer(
 
 for command in (
     modelling.demo,
+    visits.measure,
     tables.extract,
-    tables.stats,
+    statistics.stats,
     modelling.evaluate,
     benchmarking.benchmark,
     modelling.train,

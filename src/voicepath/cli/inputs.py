@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
+    from voicepath.features import FeatureExtractor
+
 
 def load(
     inputs: list[Path],
@@ -21,6 +23,7 @@ def load(
     """The manifest of the inputs, once it is certain that none of the outputs would replace a file that is read."""
     from voicepath.audio.inputs import describe_rows
     from voicepath.cli.guards import files_read, protect
+    from voicepath.datasets.filenames import avqi_pairs
     from voicepath.datasets.folders import load_inputs
 
     protect(outputs, inputs)
@@ -28,7 +31,26 @@ def load(
     protect(outputs, files_read(inputs, data))
     if one_file_per_speaker and "speaker" in data:
         raise ValueError("This manifest has a speaker column, so --one-file-per-speaker would hide who is who.")
-    return data.assign(speaker=describe_rows(data)["path"]) if one_file_per_speaker else data
+    if not one_file_per_speaker:
+        return data
+    pairs = [name for name, _ in avqi_pairs(data["path"].tolist())]
+    return data.assign(speaker=[pair or path for pair, path in zip(pairs, describe_rows(data)["path"], strict=True)])
+
+
+def listed(names: str | None) -> list[str]:
+    """The names in an option that has commas between them."""
+    return [name.strip() for name in (names or "").split(",") if name.strip()]
+
+
+def extractor_of(features: str) -> "FeatureExtractor":
+    """The extractor of the families that an option lists, which must fit in a table."""
+    from voicepath.extraction.family import SequenceFamily
+    from voicepath.features import FeatureExtractor
+
+    extractor = FeatureExtractor(listed(features.lower()))
+    if any(isinstance(family, SequenceFamily) for family in extractor.families()):
+        raise ValueError("Frames do not fit in a table. In Python, use Frames(...).track(path).")
+    return extractor
 
 
 def column_named(data: "pd.DataFrame", name: str) -> str:
@@ -61,12 +83,14 @@ def measuring(folder: Path, jobs: int, scheduler: str | None) -> Iterator[None]:
         yield
 
 
-def name_problems(paths: "pd.Series", problems: "pd.Series", failed: "pd.Series", listed_in: Path) -> None:
-    """Print the recordings that failed, and count those with a note."""
+def name_problems(
+    paths: "pd.Series", problems: "pd.Series", failed: "pd.Series", listed_in: Path, unit: str = "recordings"
+) -> None:
+    """Print the recordings or visits that failed, and count those with a note."""
     for path, problem in zip(paths[failed][:50], problems[failed], strict=False):
         print(f"Failed: {path}: {problem}", file=sys.stderr)
     if count := (problems != "").sum():
         print(
-            f"{failed.sum()} recordings failed, and {count - failed.sum()} more have a note. See {listed_in}",
+            f"{failed.sum()} {unit} failed, and {count - failed.sum()} more have a note. See {listed_in}",
             file=sys.stderr,
         )

@@ -170,9 +170,12 @@ def predict(
 ) -> None:
     """Score recordings with a saved model. One that cannot be scored keeps its row, with the reason.
 
+    A recording of a whole visit is segmented, and gets one answer.
+
     Example: voicepath predict model.skops new_patient.wav -o predictions.csv
     """
     from voicepath.cli.guards import protect
+    from voicepath.datasets.visits import warn_of_merged_visits
     from voicepath.evaluation.result import DISCLAIMER
     from voicepath.files import check_table_name, write_table
     from voicepath.models.base import classes_of
@@ -190,8 +193,9 @@ def predict(
     with measuring(output.parent, jobs, scheduler):
         if healthy is not None:
             fitted = vp.adapt(fitted, healthy, specificity=specificity, negative=negative)
-        scores = score(fitted, data, classes)
-    table = prediction_table(data, scores, classes)
+        table = prediction_table(data, score(fitted, data, classes), classes)
+    if "" not in getattr(fitted, "tasks_", [""]):
+        warn_of_merged_visits(data)
     meaning = _RATINGS if classes is None else "Probabilities are for equally likely classes."
     if classes is None and not hasattr(fitted, "scores"):
         table[["low", "high"]] = float("nan")

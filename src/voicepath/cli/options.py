@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-INPUT_HELP = "A manifest (CSV, TSV or xlsx), a folder (VOICED, SVD, or one subfolder per class) or audio files."
+INPUT_HELP = "A manifest (CSV, TSV or xlsx), a folder (VOICED, SVD, BIDS, or one subfolder per class) or audio files."
 
 
 def _some_workers(jobs: int) -> int:
@@ -46,8 +46,21 @@ Adjust = Annotated[
     typer.Option(metavar="COLUMNS", help="Weigh the training rows so that these, such as age,sex, tell nothing."),
 ]
 OnePerSpeaker = Annotated[
-    bool, typer.Option("--one-file-per-speaker", help="Declare that each file is a different person.")
+    bool,
+    typer.Option(
+        "--one-file-per-speaker", help="Declare that each file, or each _sv and _cs pair, is a different person."
+    ),
 ]
 SvdTask = Annotated[str, typer.Option(metavar="TASK", help="For an SVD folder: phrase, a vowel such as a_n, or aiu.")]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook, if several hold a manifest.")]
+Features = Annotated[
+    str,
+    typer.Option(
+        help="Families, with commas between: acoustic, cepstral, cpp, glottal, spectral, noise, complexity, vmd, "
+        "modulation, periodicity, flux, quality, compare, egemaps."
+    ),
+]
+Visits = Annotated[
+    str | None, typer.Option(metavar="NAMES", help="The visits from first to last, such as pre,post,followup.")
+]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The encoding of a CSV manifest, such as cp1250.")]

@@ -6,14 +6,15 @@ from typing import Annotated
 import typer
 
 import voicepath as vp
-from voicepath.cli.inputs import load
-from voicepath.cli.options import Encoding, Jobs, OutputFile, Sheet
+from voicepath.cli.inputs import listed, load
+from voicepath.cli.options import Encoding, Jobs, OutputFile, Sheet, Visits
 
 
 def inspect(
     file: Annotated[Path, typer.Argument(metavar="FILE|MANIFEST", help="A recording of a visit, or a manifest.")],
     output: OutputFile,
     later: Annotated[Path | None, typer.Argument(metavar="[LATER]", help="A later visit of the same person.")] = None,
+    visits: Visits = None,
     controls: Annotated[
         Path | None, typer.Option(metavar="INPUT", help="Place each measure among this clinic's healthy voices.")
     ] = None,
@@ -41,23 +42,24 @@ def inspect(
     """
     from voicepath.audio.inputs import as_recordings
     from voicepath.cli.guards import protect
-    from voicepath.clinical.textgrids import textgrid_beside
     from voicepath.extraction.resources import using
     from voicepath.files import check_page_name, write_text
+    from voicepath.screening.textgrids import textgrid_beside
 
-    check_page_name(output)
     protect([output], filter(None, [later, model]))
     grid: Path | bool = textgrid
     if later is not None and later.suffix.lower() == ".textgrid":  # as in: visit.wav --textgrid marks.TextGrid
         grid, later = later, None
     if not file.exists():
         raise ValueError(f"{file}: file not found")
-    visits = [load([path], [output], "a_n", sheet, encoding) for path in (file, later) if path is not None]
-    protect([output], (textgrid_beside(recording) for data in visits for recording in as_recordings(data)))
+    inputs = [load([path], [output], "a_n", sheet, encoding) for path in (file, later) if path is not None]
+    protect([output], (textgrid_beside(recording) for data in inputs for recording in as_recordings(data)))
     healthy = None if controls is None else load([controls], [output], "a_n", sheet, encoding)
+    check_page_name(output)
     with using(n_jobs=jobs):
         page = vp.reporting.render_voice(
-            *visits,
+            *inputs,
+            visits=listed(visits) or None,
             controls=healthy,
             model=model,
             language=language,

@@ -4,15 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from voicepath.clinical.fitness import common_rate, same_band
+from voicepath.clinical.measures import CPPS, F0, F0_RANGE, F0_SD, PHONATION
+from voicepath.clinical.measuring import INDICES, Panel, TaskMeasures, VisitMeasures, measure_each
 from voicepath.clinical.norms import Peers
-from voicepath.clinical.profile import INDICES, Figures, Profile, is_scrap, measure_profile
-from voicepath.clinical.repeats import repeat_error
-from voicepath.clinical.sittings import A, is_speech
-from voicepath.clinical.takes import CPPS, F0, F0_RANGE, F0_SD, PHONATION
-from voicepath.engines.praat import PitchSettings
+from voicepath.clinical.repeats import repeat_error, smallest_change
+from voicepath.clinical.takes import is_scrap, is_speech
+from voicepath.datasets.tasks import A
+from voicepath.screening.faults import common_rate, same_band
 
 # The measures that are compared, with 1 where higher is better, -1 where lower is, and 0 where neither is.
 _OF_INDICES = {"avqi": -1, "abi": -1}
@@ -63,16 +62,16 @@ class FollowUp(NamedTuple):
     rate: int | None
 
 
-def follow_up(first: Profile, later: Profile, pitch: PitchSettings, peers: Peers | None = None) -> FollowUp:
+def follow_up(first: VisitMeasures, later: VisitMeasures, panel: Panel, peers: Peers | None = None) -> FollowUp:
     """Compare the tasks that two visits share. If their rates or bands differ, both are measured again in one."""
-    rate = common_rate(first.fitness, later.fitness)
+    rate = common_rate(first.quality, later.quality)
     reasons = {task: _why_unlike(first, later, task) for task in _in_reading_order(first, later)}
     if rate is not None:
-        first, later = (measure_profile(visit.sitting, visit.spans, pitch, rate) for visit in (first, later))
+        first, later = measure_each([first.visit, later.visit], panel, rate)
     else:  # the visits are alike at their worst, and one task may still come from other equipment
         for task in (task for task, reason in reasons.items() if not reason):
-            reasons[task] = "" if same_band(first.of(task).band_hz, later.of(task).band_hz) else "another bandwidth"
-    if not same_band(first.fitness.band_hz, later.fitness.band_hz):
+            reasons[task] = "" if same_band(first.band_hz(task), later.band_hz(task)) else "another bandwidth"
+    if not same_band(first.quality.band_hz, later.quality.band_hz):
         peers = None  # their repeats were measured in another band
     differences: list[Difference] = []
     for task in (task for task, reason in reasons.items() if not reason):
@@ -80,12 +79,12 @@ def follow_up(first: Profile, later: Profile, pitch: PitchSettings, peers: Peers
         controls = [] if peers is None else [control.of(task) for control in peers.like(later, task)]
         has_vowel = any(row.measure == PHONATION for row in differences)
         for measure, better in _measures(task, has_vowel).items():
-            before, after = (figures.value(measure) for figures in own)
+            before, after = (each.value(measure) for each in own)
             differences.append(Difference(task, measure, before, after, better, *_error(own, controls, measure)))
     return FollowUp(differences, {task: reason for task, reason in reasons.items() if reason}, rate)
 
 
-def _in_reading_order(first: Profile, later: Profile) -> list[str]:
+def _in_reading_order(first: VisitMeasures, later: VisitMeasures) -> list[str]:
     tasks = dict.fromkeys([INDICES, *later.vowels[:1], later.speech, *later.tasks, *first.tasks])
     return [task for task in tasks if task in first.tasks or task in later.tasks]
 
@@ -99,12 +98,12 @@ def _measures(task: str, has_vowel: bool) -> dict[str, int]:
     return {name: _OF_VOWELS[name] for name in (CPPS, "acoustic_hnr_db", F0)} if has_vowel else _OF_VOWELS
 
 
-def _why_unlike(first: Profile, later: Profile, task: str) -> str:
+def _why_unlike(first: VisitMeasures, later: VisitMeasures, task: str) -> str:
     """Why a task of two visits does not compare; empty if it does."""
     if task not in first.tasks or task not in later.tasks:
         return "at one visit only"
     for when, visit in (("first", first), ("later", later)):
-        if visit.of(task).takes.empty:
+        if not visit.of(task).takes:
             return f"not measured at the {when} visit ({visit.of(task).problem})"
     before, after = first.of(task).value("seconds"), later.of(task).value("seconds")
     shorter, longer = sorted([before, after])
@@ -118,22 +117,18 @@ def _why_unlike(first: Profile, later: Profile, task: str) -> str:
     return f"one is too short: {lengths}" if is_scrap(shorter, longer) else ""
 
 
-def _error(own: list[Figures], controls: list[Figures], measure: str) -> tuple[float, str]:
+def _error(own: list[TaskMeasures], controls: list[TaskMeasures], measure: str) -> tuple[float, str]:
     """The 95% limit of the difference between two visits' values if nothing changed, and whose repeats give it."""
     source, (sd, freedom) = "own", _repeat_sd(own, measure)
     if freedom < _ENOUGH_FREEDOM and (of_controls := _repeat_sd(controls, measure))[1] > freedom:
         source, (sd, freedom) = "controls", of_controls
-    counts = np.array([figures.takes.reindex(columns=[measure]).count().item() for figures in own])
-    if not sd > 0 or not counts.all():
-        return np.nan, ""
-    if measure == PHONATION:  # the longest take, not the mean of them
-        counts = np.ones(2)
-    return float(stats.t.ppf(0.975, freedom) * sd * np.sqrt(np.sum(1 / counts))), source
+    limit = smallest_change(sd, freedom, *(task.n_averaged(measure) for task in own)).item()
+    return limit, source if np.isfinite(limit) else ""
 
 
-def _repeat_sd(visits: list[Figures], measure: str) -> tuple[float, int]:
+def _repeat_sd(visits: list[TaskMeasures], measure: str) -> tuple[float, int]:
     """The SD of takes within a visit, and its degrees of freedom. Takes that agree exactly are copies, not repeats."""
-    takes = [figures.takes.drop_duplicates().reindex(columns=[measure]) for figures in visits]
+    takes = [pd.DataFrame(task.takes).drop_duplicates().reindex(columns=[measure]) for task in visits]
     if not takes:
         return np.nan, 0
     numbers = np.repeat(np.arange(len(takes)), list(map(len, takes)))

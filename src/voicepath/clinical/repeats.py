@@ -2,29 +2,30 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
-
-from voicepath.datasets.visits import with_visits
-
-
-def visit_numbers(rows: pd.DataFrame, label: str = "label") -> np.ndarray:
-    """A number for each row, shared by the rows of one sitting: the same speaker, label, `visit` and date."""
-    by_date = with_visits(rows.drop(columns="visit", errors="ignore").assign(task=""), label)
-    keys = rows.filter(["speaker", "visit"]).assign(day=by_date.get("visit", ""))
-    return keys.groupby(list(keys), dropna=False, sort=False).ngroup().to_numpy()
 
 
 def repeat_error(table: pd.DataFrame, visits: np.ndarray) -> pd.DataFrame:
     """For each column, `repeat_sd`: the SD between rows of the same visit, pooled with `freedom` degrees of freedom.
 
-    The rows are takes of one task, by one person or by many. `smallest_change`, 1.96 √2 times the SD, is what two
-    single takes must differ by to exceed that error. It takes the SD as known; with few repeats, Student's t for
-    `freedom` in place of 1.96 is safer. Both are NaN with no repeats.
+    The rows are takes of one task, by one person or by many. The SD is NaN with no repeats.
     """
     takes = table.groupby(np.asarray(visits))
     freedom = (takes.count() - 1).clip(lower=0)
     sd = np.sqrt((takes.var() * freedom).sum() / freedom.sum())
-    return pd.DataFrame({"repeat_sd": sd, "smallest_change": 1.96 * np.sqrt(2) * sd, "freedom": freedom.sum()})
+    return pd.DataFrame({"repeat_sd": sd, "freedom": freedom.sum()})
+
+
+def smallest_change(sd: ArrayLike, freedom: ArrayLike, n_before: ArrayLike, n_after: ArrayLike) -> np.ndarray:
+    """The 95% limit of the difference between two visits' means if nothing changed: t · SD · √(1/n₁ + 1/n₂).
+
+    `sd` and `freedom` are from `repeat_error`, and each n counts the takes in a mean. It is NaN if either mean has no
+    take, or if the repeats do not vary, as copies do not.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        limit = stats.t.ppf(0.975, freedom) * np.asarray(sd) * np.sqrt(np.divide(1, n_before) + np.divide(1, n_after))
+    return np.where(np.isfinite(limit) & (limit > 0), limit, np.nan)
 
 
 def icc_of_repeats(table: pd.DataFrame, speakers: np.ndarray, visits: np.ndarray) -> pd.DataFrame:

@@ -145,7 +145,7 @@ def _warn_of_near_misses(origin: str, headers: list[Header]) -> None:
     """Name a column that looks like one which the manifest lacks, since nothing will use it."""
     found = {header.name for header in headers}
     words = {"start": "start|onset|begin", "end": "end|offset|stop", "sex": "sex|gender", "age": "age"}
-    words |= {"channel": "channel|chan", "visit": "visit|session", "task": "task", "site": "site", "device": "device"}
+    words |= {"channel": "channel|chan", "task": "task", "site": "site", "device": "device"}
     for name, pattern in words.items():
         for header in headers if name not in found else ():
             spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", header.text).casefold()

@@ -1,10 +1,13 @@
 """What the labels of a manifest mean. The positive class is never guessed from the alphabet."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
+
+from voicepath.errors import ManifestError, VoicepathWarning
 
 # A name of controls has one of these words, and otherwise only the words that follow them.
 _CONTROL_WORDS = frozenset(
@@ -64,6 +67,34 @@ def negative_class(classes: Sequence[Any], column: str = "label") -> Any | None:
     certain = [text for text in texts if _names_controls(_words(text)) or text in codes]
     rivals = [text for text in texts if text not in certain and _mentions_controls(_words(text))]
     return classes[texts.index(certain[0])] if len(certain) == 1 and not rivals else None
+
+
+def healthy_rows(controls: pd.DataFrame, negative: Any = None) -> pd.DataFrame:
+    """The rows of a clinic's controls: all of them if they have no label, and otherwise those labelled as controls.
+
+    `negative` names the labels of controls, where they have no usual name. A warning counts the rows that are left out.
+    """
+    column = next((name for name in ("label", "diagnosis") if name in controls and controls[name].notna().any()), None)
+    if column is None:
+        return controls
+    named = [] if negative is None else negative if isinstance(negative, list | tuple | set) else [negative]
+    told = {str(name).casefold().removesuffix(".0") for name in named}
+    labels = controls[column].dropna().unique().tolist()
+    healthy = [name for name in labels if str(name).casefold().removesuffix(".0") in told]
+    healthy += [name for name in labels if negative_class([name], column) is not None]
+    if not healthy:
+        raise ManifestError(
+            f"The controls are labelled as patients, or it is unclear which means healthy: the column {column!r} has "
+            f"{list(map(str, labels[:6]))}. Label the healthy voices 'healthy', or give them alone and with no label."
+        )
+    is_healthy = controls[column].isin(healthy)
+    if not is_healthy.all():
+        message = (
+            f"Only the rows whose {column} is {' or '.join(dict.fromkeys(map(str, healthy)))} count as controls. "
+            f"Left out the other {(~is_healthy).sum()}."
+        )
+        warnings.warn(message, VoicepathWarning, stacklevel=3)
+    return controls[is_healthy]
 
 
 def is_synthetic(manifest: pd.DataFrame) -> bool:

@@ -10,27 +10,28 @@ from typing import NoReturn
 import pandas as pd
 
 from voicepath.datasets.headers import Header, is_manifest_header, resolve_headers
+from voicepath.datasets.numeric import MISSING, NUMBER, plain_digits, read_numbers, share_of_numbers
+from voicepath.datasets.redcap import as_manifest_table, is_redcap_header
 from voicepath.datasets.tables import Table, read_table
+from voicepath.datasets.times import names_a_time
+from voicepath.datasets.visits import with_visits
 from voicepath.errors import ManifestError
 from voicepath.files import PathLike
 
 _TEXT_COLUMNS = ("label", "speaker", "task", "item", "visit", "diagnosis", "site", "device")
 _LIMITS = {"age": 130, "start": 1e6, "end": 1e6, "span_length": 1e6, "channel": 1000}
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "-", "?")
 _SEXES = {
     **dict.fromkeys(("f", "w", "female", "woman", "weiblich"), "female"),
     **dict.fromkeys(("m", "male", "man", "männlich"), "male"),
     **dict.fromkeys(("d", "x", "other", "diverse", "intersex", "non-binary", "nonbinary"), "other"),
-    **dict.fromkeys((*_MISSING, "u", "unknown"), None),
+    **dict.fromkeys((*MISSING, "u", "unknown"), None),
 }
 _SIDES = {"left": "0", "l": "0", "right": "1", "r": "1"}
-_NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
-_GROUPED = re.compile(r"[+-]?\d{1,3}(?P<separator>[ ',.])\d{3}(?:(?P=separator)\d{3})*(?:(?P<decimal_mark>[.,])\d+)?")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 
 
 def read_manifest(path: PathLike, *, sheet: str | None = None, encoding: str | None = None) -> pd.DataFrame:
-    r"""Read a CSV, TSV or xlsx manifest.
+    r"""Read a CSV, TSV or xlsx manifest, or an export from REDCap.
 
     Parameters
     ----------
@@ -45,7 +46,8 @@ def read_manifest(path: PathLike, *, sheet: str | None = None, encoding: str | N
     -------
     DataFrame
         `path` is absolute, `label` and `speaker` are text, `sex` is female, male or other, `age` is in years, and
-        `start` and `end` are in seconds. Other columns are kept, as numbers where every cell is one.
+        `start` and `end` are in seconds. Other columns are kept, as numbers where every cell is one. If a date,
+        a time point, the label or the age shows that someone came more than once, `visit` tells those visits apart.
 
     Raises
     ------
@@ -60,15 +62,26 @@ def read_manifest(path: PathLike, *, sheet: str | None = None, encoding: str | N
     0  healthy     007  female   0.25
     """
     file = Path(path)
-    table = read_table(file, is_manifest_header, "a 'path' or 'file' column", encoding=encoding, sheet=sheet)
+    table = read_table(file, _is_header, "a 'path' or 'file' column", encoding=encoding, sheet=sheet)
+    if is_redcap_header(list(table.cells.columns)):
+        table = as_manifest_table(table)
+    return with_visits(typed_columns(table, file.absolute().parent))
+
+
+def typed_columns(table: Table, folder: Path) -> pd.DataFrame:
+    """A table's text cells as the columns of a manifest, under their standard names. Paths are taken from `folder`."""
     headers = resolve_headers(table.origin, list(table.cells.columns))
     columns = {}
     for position, header in enumerate(headers):
-        column = _Column(table, header, table.cells.iloc[:, position])
-        columns[header.name] = column.paths(file.absolute().parent) if header.name == "path" else column.values()
+        column = _Column(table, header, table.cells.iloc[:, position].reset_index(drop=True))
+        columns[header.name] = column.paths(folder) if header.name == "path" else column.values()
     if "span_length" in columns:
         columns["end"] = columns["start"] + columns.pop("span_length")
-    return pd.DataFrame(columns).reset_index(drop=True)
+    return pd.DataFrame(columns)
+
+
+def _is_header(row: list[str]) -> bool:
+    return is_manifest_header(row) or is_redcap_header(row)
 
 
 @dataclass(frozen=True)
@@ -104,7 +117,7 @@ class _Column:
         if self.header.name == "speaker":  # initials such as NA are a speaker, not a gap
             return cells.isin(("", "-", "?", "N/A", "n/a", "#N/A"))
         is_sign = (cells == "-") & cells.str.fullmatch(r"\++").any()
-        return cells.str.casefold().isin(_MISSING) & ~is_sign
+        return cells.str.casefold().isin(MISSING) & ~is_sign
 
     def _numbers(self, cells: pd.Series) -> pd.Series:
         name, factor = self.header.name, self.header.factor
@@ -116,21 +129,23 @@ class _Column:
             )
         if name in ("start", "end", "span_length"):
             cells = cells.map(lambda cell: _from_clock(cell, factor))
-        as_written, cells = cells, cells.map(_plain_digits).astype(str)
-        numeric = cells.str.fullmatch(_NUMBER)
-        if limit is None and (not numeric.all() or cells.str.match(r"0\d").any()):
-            return as_written
-        if not numeric.all():
-            self._refuse(~numeric, "is not a number")
-        self._check_separators(cells)
-        numbers = pd.to_numeric(cells.str.replace(",", "."))
+        if limit is None and not self._holds_numbers(cells):
+            return cells
+        numbers = read_numbers(cells, self._refuse)
+        self._check_separators(cells.map(plain_digits).astype(str))
         numbers = numbers if factor == 1 else (numbers * factor).round(9)
         if name == "channel" and re.search(r"(?<!\d)1", self.header.hint) and "0" not in self.header.hint:
-            numbers -= self.cells[cells.index].str.fullmatch(_NUMBER).astype(int)  # "Channel (1/2)" counts from 1
-        if limit is not None and (outside := ~numbers.between(0, limit)).any():
+            numbers -= self.cells[cells.index].str.fullmatch(NUMBER).astype(int)  # "Channel (1/2)" counts from 1
+        if limit is not None and (outside := numbers.notna() & ~numbers.between(0, limit)).any():
             self._refuse(outside, f"is not from 0 to {limit:g}")
         whole = (numbers % 1 == 0).all() and numbers.abs().max() < 2**53
         return numbers.astype(int) if whole else numbers
+
+    def _holds_numbers(self, cells: pd.Series) -> bool:
+        """A code such as 007 stays text, and so does a date such as 15.10, which is not the number 15.1."""
+        has_decimals = cells.str.contains("[.,]").any()
+        is_text = names_a_time(self.header.text) if has_decimals else cells.str.match(r"0\d").any()
+        return cells.empty or (share_of_numbers(cells) == 1 and not is_text)
 
     def _check_separators(self, cells: pd.Series) -> None:
         if self.header.name == "age" and self.header.factor == 1:
@@ -144,23 +159,11 @@ class _Column:
             self._refuse(unclear, "could have a decimal mark or a thousands separator. Write it without the separator")
 
     def _refuse(self, bad: pd.Series, cause: str) -> NoReturn:
-        row = bad.idxmax()
+        position = bad.idxmax()
         raise ManifestError(
-            f"{self.table.origin}, row {row}, column {self.header.text!r}: {self.cells[row]!r} {cause}."
+            f"{self.table.origin}, row {self.table.cells.index[position]}, column {self.header.text!r}: "
+            f"{self.cells[position]!r} {cause}."
         )
-
-
-def _plain_digits(cell: str) -> str:
-    """ASCII digits, without the thousands separators that can be nothing else, as in 1,200.5 or 1 200."""
-    text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
-    grouped = _GROUPED.fullmatch(text)
-    if (
-        grouped
-        and grouped["decimal_mark"] != grouped["separator"]
-        and (grouped["decimal_mark"] or grouped["separator"] in " '")
-    ):
-        return text.replace(grouped["separator"], "")
-    return text
 
 
 def _from_clock(cell: str, factor: float) -> str:

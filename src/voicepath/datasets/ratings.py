@@ -35,18 +35,6 @@ def is_higher(ratings: np.ndarray) -> np.ndarray:
     return min(ratings > median, ratings >= median, key=lambda side: abs(side.mean() - 0.5))
 
 
-def as_ratings(column: pd.Series) -> pd.Series:
-    """A column as numbers, with NaN for its gaps. Anything else in it is refused."""
-    numbers = pd.to_numeric(column.astype(object), errors="coerce").astype(float)
-    is_wrong = (column.notna() & ~np.isfinite(numbers)).to_numpy()
-    if is_wrong.any():
-        raise ManifestError(
-            f"The target {column.name!r} must hold numbers, and row {is_wrong.argmax() + 1} has "
-            f"{column.iloc[is_wrong.argmax()]!r}. For classes, use label= or --label."
-        )
-    return numbers
-
-
 def check_holds_classes(labels: Any, name: str = "y") -> None:
     """Refuse a rating or a score that was given in place of classes."""
     if holds_numbers(labels):

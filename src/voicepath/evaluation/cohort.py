@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from voicepath.audio.inputs import as_manifest, as_recordings, describe_rows
-from voicepath.clinical.measures import aligned_table, repeated_columns
 from voicepath.datasets.keys import counting_columns, key_columns
+from voicepath.datasets.numeric import read_numbers, warn_of_far_values
 from voicepath.datasets.speakers import speakers_of
-from voicepath.datasets.visits import check_one_label_per_decision, task_names, with_visits
+from voicepath.datasets.tasks import written_names
+from voicepath.datasets.visits import check_one_label_per_decision, count, warn_of_merged_visits, with_visits
 from voicepath.errors import ManifestError
 from voicepath.evaluation.audit.duplicates import Excerpt, find_duplicates, merge_speakers
 from voicepath.extraction.family import Family
@@ -25,6 +26,9 @@ from voicepath.features.codec import CodecTraces
 from voicepath.models.familiarity import Content
 from voicepath.models.sentence import Sounds
 from voicepath.models.training import labelled
+from voicepath.screening.segmentation import name_no_task
+from voicepath.screening.spans import Spans
+from voicepath.stats.inputs import aligned_table, repeated_columns
 
 TRAINING, TEST = "training", "test"
 CODEC_SPEAKERS = 100
@@ -72,6 +76,15 @@ class Cohort:
         """The columns that name each recording."""
         return _identifiers(self.rows)
 
+    @cached_property
+    def row_noun(self) -> str:
+        """What a row is, in the singular: a recording, or a span if any recording is cut into several."""
+        return "recording" if count(self.rows).recordings == len(self.rows) else "span"
+
+    def counts(self, rows: np.ndarray | slice = slice(None)) -> dict[str, int]:
+        """`n_speakers`, `n_visits` and `n_recordings`, for the study or for some rows of it."""
+        return {f"n_{name}": size for name, size in count(self.rows[rows])._asdict().items()}
+
     def has(self, column: str, rows: np.ndarray | slice = slice(None)) -> bool:
         """Whether the manifest, or some rows of it, has any value in a column."""
         return column in self.rows and bool(self.rows[column].notna().to_numpy()[rows].any())
@@ -110,11 +123,11 @@ def gather(
     stacked = pd.concat([part.assign(speaker=speakers_of(part)) for part in parts])
     rows = with_visits(stacked.reset_index(drop=True), label)
     check_one_label_per_decision(rows, rows[label].to_numpy())
+    warn_of_merged_visits(rows)
     if "age" in rows:
-        try:
-            rows["age"] = pd.to_numeric(rows["age"])
-        except ValueError as error:
-            raise ManifestError(f"The column 'age' must hold numbers: {error}.") from error
+        ages = read_numbers(stacked["age"])
+        warn_of_far_values(ages)
+        rows["age"] = rows["age"] if pd.api.types.is_numeric_dtype(rows["age"]) else ages.to_numpy()
     in_training = np.arange(len(rows)) < len(parts[0])
     sets = [StudySet("" if test is None else TRAINING, in_training, _unlabelled(data, label))]
     if test is not None:
@@ -133,8 +146,7 @@ def gather(
         repeated = repeated_columns(table, data, keep_columns)
         table, ignored = table.drop(columns=repeated), ignored + repeated
     strata = [in_training] if ratings else [in_training, rows[label].to_numpy()]
-    for_codecs = _sample_for_codecs(rows["speaker"], strata, CODEC_SPEAKERS * (2 if ratings else 1))
-    quality, chain, duplicates = _inspect(rows, label, for_codecs, for_models=X is None)
+    quality, chain, duplicates = inspect_recordings(rows, label, strata, ratings=ratings, for_models=X is None)
     return Cohort(
         rows=rows,
         index=stacked.index,
@@ -153,7 +165,7 @@ def _with_the_same_tasks(training: pd.DataFrame, test: pd.DataFrame) -> list[pd.
     if ("task" in training) == ("task" in test):
         return [training, test]
     name, named = (TRAINING, training) if "task" in training else (TEST, test)
-    tasks = np.unique(task_names(named)).tolist()
+    tasks = np.unique(written_names(named)).tolist()
     if len(tasks) > 1:
         raise ManifestError(
             f"The {name} set has the tasks {tasks}, and the other set has no 'task' column. Keep the rows of one task, "
@@ -170,9 +182,11 @@ def _unlabelled(manifest: pd.DataFrame, label: str) -> tuple[str, ...]:
     return tuple(_identifiers(manifest[manifest[label].isna()])["path"])
 
 
-def _inspect(
-    rows: pd.DataFrame, label: str, for_codecs: np.ndarray, *, for_models: bool
+def inspect_recordings(
+    rows: pd.DataFrame, label: str, strata: list[np.ndarray], *, ratings: bool = False, for_models: bool = False
 ) -> tuple[Measurements, pd.DataFrame, list[tuple[int, int]]]:
+    """The `quality`, `chain` and `duplicates` of a `Cohort`. Codecs are sought in a sample of each stratum."""
+    for_codecs = _sample_for_codecs(rows["speaker"], strata, CODEC_SPEAKERS * (2 if ratings else 1))
     if "path" not in rows:
         nothing: list[np.ndarray | None] = [None] * len(rows)
         chain = pd.concat([family.tabulate(nothing) for family in (Chain(), CodecTraces())], axis=1)
@@ -180,6 +194,7 @@ def _inspect(
     files = _whole_files(rows, label)
     together: list[Family] = [Quality(), Excerpt()]
     together += [Content(), Sounds()] if for_models else []  # a model declines by these and by `Chain`
+    together += [Spans()] if for_models and name_no_task(rows).any() else []
     together += [Chain()] if for_models or files is rows else []
     # One pass over the files serves the next calls.
     if files is rows:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voicepath.clinical.statistics import holm
 from voicepath.datasets.speakers import speakers_of
 from voicepath.datasets.splits import rating_strata
 from voicepath.errors import ManifestError
@@ -20,6 +19,7 @@ from voicepath.evaluation.protocols import make_protocol
 from voicepath.evaluation.result import Result
 from voicepath.evaluation.study import evaluate
 from voicepath.models.training import labelled
+from voicepath.stats.univariate import holm
 
 
 def compare(

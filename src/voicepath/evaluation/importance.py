@@ -13,8 +13,8 @@ from scipy.spatial.distance import squareform
 
 from voicepath.audio import Recording
 from voicepath.audio.inputs import as_manifest
-from voicepath.clinical.statistics import correlations, effects
-from voicepath.datasets.visits import task_names
+from voicepath.datasets.tasks import written_names
+from voicepath.datasets.visits import each_row_alone
 from voicepath.errors import check_choice
 from voicepath.evaluation.attribution.credit import Credit
 from voicepath.evaluation.attribution.pipelines import NotAttributableError
@@ -34,6 +34,7 @@ from voicepath.models.voice_model import without_familiarity
 from voicepath.progress import progress
 from voicepath.selection.discretization import discretize
 from voicepath.selection.information import information_gains
+from voicepath.stats.univariate import correlations, effects
 
 GROUPINGS = ("feature", "family", "descriptor", "descriptor_family", "functional")
 CORRELATED = 0.8
@@ -178,7 +179,7 @@ def explain(
     if reference is not None:
         reference = _references_for(subject, reference)
     with using():
-        own = score(model, subject.drop(columns="speaker", errors="ignore"), classes_of(model))
+        own = score(model, each_row_alone(subject), classes_of(model))
         if np.isnan(own.outputs).any():
             raise ValueError(f"This recording has no prediction to explain: {own.problems[0]}.")
         if by == "feature":
@@ -189,14 +190,14 @@ def explain(
 def _references_for(subject: pd.DataFrame, reference: Any) -> pd.DataFrame:
     reference = as_manifest(reference) if "path" in subject else reference
     if "task" in subject and "task" in reference:
-        reference = reference[task_names(reference) == task_names(subject)[0]]
+        reference = reference[written_names(reference) == written_names(subject)[0]]
     if len(reference) == 0:
         raise ValueError("The reference has no recording, or none of this recording's task.")
     return reference.sample(min(len(reference), _MOST_REFERENCES), random_state=0).reset_index(drop=True)
 
 
 def _explain_families(model: Any, subject: pd.DataFrame, reference: pd.DataFrame, outputs: np.ndarray) -> pd.DataFrame:
-    copies = subject.iloc[np.zeros(len(reference), int)].drop(columns="speaker", errors="ignore").reset_index(drop=True)
+    copies = each_row_alone(subject.iloc[np.zeros(len(reference), int)]).reset_index(drop=True)
     classes = classes_of(model)
     references = [reading.measurements for reading in measure(model, reference)]
     pool = {name: column for each in references for name, column in each.table[each.measured].items()}

@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from voicepath.clinical.statistics import holm
 from voicepath.datasets.labels import is_synthetic
 from voicepath.datasets.visits import decision_units
 from voicepath.evaluation.audit.confounds import audit
@@ -26,6 +25,7 @@ from voicepath.evaluation.result import DISCLAIMER
 from voicepath.evaluation.target import LOWER_IS_BETTER
 from voicepath.files import PathLike, write_table, write_text
 from voicepath.ownership import check_replaceable
+from voicepath.stats.univariate import holm
 from voicepath.versions import library_versions
 
 AGE_SEX = "age_sex"
@@ -196,8 +196,7 @@ def _describe(design: Design, held_out: HeldOut, grid: Mapping[Cell, Candidate])
         **({"target": target.name} if target.classes is None else of_classes | {"positive": target.positive_name}),
         "protocol": design.protocol.description,
         "random_state": design.random_state,
-        "n_recordings": len(rows),
-        "n_speakers": rows["speaker"].nunique(),
+        **design.cohort.counts(),
         "grid": {axis: list(dict.fromkeys(getattr(cell, axis) for cell in grid)) for axis in Cell._fields},
         "adjust": next(iter(grid.values())).settings["adjust"],
         "metrics": dict(target.metrics),

@@ -128,6 +128,7 @@ class Analysis:
         self.problems: list[Problem] = []
         self._token = uuid.uuid4().hex
         self._results: dict[Hashable, Any] = {}
+        self._pitch_range: dict[str, Any] = {}
 
     def note(self, reason: str) -> None:
         """Say why the family at work leaves some of its features NaN.
@@ -225,7 +226,22 @@ class Analysis:
         if settings.floor is not None:
             return settings
         floor, ceiling, octave_cost = _SEARCHES[self.register().name]
-        return settings._replace(floor=floor, ceiling=ceiling, octave_cost=octave_cost)
+        return settings._replace(floor=floor, ceiling=ceiling, octave_cost=octave_cost)._replace(**self._pitch_range)
+
+    def use_pitch_range(self, floor: float, ceiling: float) -> None:
+        """From now on, seek the pitch in this range wherever the settings hold none.
+
+        Parameters
+        ----------
+        floor, ceiling : float
+            In hertz.
+        """
+        self._pitch_range = {"floor": floor, "ceiling": ceiling}
+
+    @property
+    def has_own_pitch_range(self) -> bool:
+        """Whether `use_pitch_range` was called."""
+        return bool(self._pitch_range)
 
     def pitch(self, settings: PitchSettings) -> Pitch:
         """Praat's pitch track.

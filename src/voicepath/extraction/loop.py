@@ -2,11 +2,12 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from voicepath.audio import Recording
@@ -33,6 +34,8 @@ Stage = tuple[Sequence["Family"], pd.DataFrame]
 """Some families, and the manifest that they measure."""
 Task = list[tuple[Recording, dict[str, "Family"]]]
 """One recording at each stage, with the families that it lacks by their keys in the cache."""
+Job = tuple[Callable[[], tuple[str, bool]], Sequence[Recording], str]
+"""A function that gives text and says whether to keep it; the audio that it reads; and all else that it depends on."""
 
 
 def extract(
@@ -84,6 +87,26 @@ def measure_in_stages(stages: Sequence[Stage], *, n_jobs: int | None, memory: Pa
     return [[study.entries[key] for key in row] for row in keys]
 
 
+def run_cached(jobs: Sequence[Job], description: str, unit: str) -> list[str]:
+    """The text that each job gives, from the cache or else from the workers."""
+    resources = current()
+    study, cache = resources.study or StudyCache(), Cache(resources.memory)
+    keys = [
+        f"{[f'{study.digest(each.origin)} {each.steps_key}' for each in audio]} {about}" for _, audio, about in jobs
+    ]
+    stored = {key: None if UNSEEN in key else cache.load(key) for key in keys}
+    texts = {
+        key: entry.values.tobytes().decode() for key, entry in stored.items() if entry and entry.values is not None
+    }
+    lacking = {key: partial(_in_one_thread, job) for key, (job, *_) in zip(keys, jobs, strict=True) if key not in texts}
+    with one_blas_thread():
+        results = progress(run_in_parallel(list(lacking.values()), resources.n_jobs), description, unit, len(lacking))
+        for key, (text, is_repeatable) in zip(lacking, results, strict=True):
+            texts[key] = text
+            cache.store(key, Entry(np.frombuffer(text.encode(), np.uint8), (), is_repeatable and UNSEEN not in key))
+    return [texts[key] for key in keys]
+
+
 def _run(tasks: list[Task], n_jobs: int | None, cache_of: dict[str, Cache]) -> Iterator[dict[str, Entry]]:
     # The spans of a file follow one another, so that a compressed one is decoded once.
     tasks.sort(key=lambda task: str(task[0][0].origin.paths()))
@@ -93,6 +116,11 @@ def _run(tasks: list[Task], n_jobs: int | None, cache_of: dict[str, Cache]) -> I
         results = run_in_parallel([partial(_measure_task, task) for task in tasks], n_jobs)
     with one_blas_thread():  # set here too, since worker threads would restore it for one another
         yield from progress(results, "Measuring", "file", len(tasks))
+
+
+@one_blas_thread()
+def _in_one_thread(job: Callable[[], tuple[str, bool]]) -> tuple[str, bool]:
+    return job()
 
 
 def _beside_other_workers(tasks: list[Task], cache_of: dict[str, Cache]) -> Iterator[dict[str, Entry]]:
@@ -127,20 +155,26 @@ def _measure(recording: Recording, families: dict[str, "Family"]) -> dict[str, E
         analysis = Analysis(recording)
     except (AudioError, MemoryError) as error:
         return entries | dict.fromkeys(families, _failure(error, repeatable=False))
-    for key, family in families.items():
-        analysis.start_family()
-        try:
-            family.limit.check(analysis.duration, analysis.sample_rate, family.name)
-            values = family.values(analysis)
-        except (AudioError, MemoryError) as error:
-            entries[key] = _failure(error, repeatable=not isinstance(error, EngineError | MemoryError))
-        except Exception as error:
-            error.add_note(f"Raised by the family {family.name!r}, while it measured {recording.source}.")
-            raise
-        else:
-            values.flags.writeable = False
-            entries[key] = Entry(values, tuple(analysis.problems))
-    return entries
+    try:
+        return entries | {key: measure_family(analysis, family) for key, family in families.items()}
+    except Exception as error:
+        error.add_note(f"The recording was {recording.source}.")
+        raise
+
+
+def measure_family(analysis: Analysis, family: "Family") -> Entry:
+    """What one family finds in a recording that has been read."""
+    analysis.start_family()
+    try:
+        family.limit.check(analysis.duration, analysis.sample_rate, family.name)
+        values = family.values(analysis)
+    except (AudioError, MemoryError) as error:
+        return _failure(error, repeatable=not isinstance(error, EngineError | MemoryError))
+    except Exception as error:
+        error.add_note(f"Raised by the family {family.name!r}.")
+        raise
+    values.flags.writeable = False
+    return Entry(values, tuple(analysis.problems))
 
 
 def _too_long(recording: Recording, families: dict[str, "Family"]) -> dict[str, Entry]:

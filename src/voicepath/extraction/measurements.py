@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings
+from voicepath.audio.inputs import AudioInput, as_recordings
 from voicepath.errors import MeasurementWarning
 
 _MOST_CAUSES = 10
@@ -78,16 +78,20 @@ def join_reasons(reasons: Iterable[str]) -> str:
 def warn_of_problems(X: AudioInput, problems: Sequence[str] | pd.Series | np.ndarray) -> None:
     """Give one warning for a batch, with an example of each cause."""
     causes = np.asarray(problems, dtype=object)
-    troubled = causes != ""
-    if not troubled.any():
-        return
-    examples: dict[str, str] = {}
-    for cause, recording in zip(causes[troubled], as_recordings(as_manifest(X)[troubled]), strict=True):
-        examples.setdefault(cause, recording.source)
-    lines = [f"{troubled.sum()} of {len(causes)} recordings had a problem:"]
-    for cause, count in Counter(causes[troubled]).most_common(_MOST_CAUSES):
+    if (causes != "").any():
+        sources = [recording.source for recording in as_recordings(X)]
+        warnings.warn(summarize_problems(sources, causes.tolist(), "recordings"), MeasurementWarning, stacklevel=3)
+
+
+def summarize_problems(sources: Sequence[str], problems: Sequence[str], unit: str) -> str:
+    """A few lines with an example of each cause; empty if there is none. `unit` is what the rows are, in the plural."""
+    counts = Counter(filter(None, problems))
+    if not counts:
+        return ""
+    lines = [f"{counts.total()} of {len(problems)} {unit} had a problem:"]
+    for cause, count in counts.most_common(_MOST_CAUSES):
         others = f" and {count - 1} more" if count > 1 else ""
-        lines.append(f"{examples[cause]}{others}: {cause}")
-    if len(examples) > _MOST_CAUSES:
-        lines.append(f"and {len(examples) - _MOST_CAUSES} other causes")
-    warnings.warn("\n  ".join(lines), MeasurementWarning, stacklevel=3)
+        lines.append(f"{sources[problems.index(cause)]}{others}: {cause}")
+    if len(counts) > _MOST_CAUSES:
+        lines.append(f"and {len(counts) - _MOST_CAUSES} other causes")
+    return "\n  ".join(lines)

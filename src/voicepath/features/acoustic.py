@@ -89,7 +89,7 @@ class Acoustic(Family):
         self.formant_ceiling = formant_ceiling
 
     def validate(self) -> None:
-        self._pitch_settings()
+        self.pitch_settings()
         check_frames(self.frame_length, self.frame_step or 0.01)
         check_range("formant_ceiling", self.formant_ceiling, 3000, 10000, "Hz", whole=True)
 
@@ -97,7 +97,7 @@ class Acoustic(Family):
         return _features()
 
     def measure(self, analysis: Analysis) -> dict[str, float]:
-        settings = analysis.settle(self._pitch_settings())
+        settings = analysis.settle(self.pitch_settings())
         pitch, report = analysis.pitch(settings), analysis.voice_report(settings)
         values = {f"f0_{statistic}_hz": value for statistic, value in zip(_F0, report.f0, strict=True)}
         for (name, (factor, *_)), value in zip(_PERTURBATIONS.items(), report.jitters + report.shimmers, strict=True):
@@ -123,7 +123,14 @@ class Acoustic(Family):
             **self._formants(analysis, pitch),
         }
 
-    def _pitch_settings(self) -> PitchSettings:
+    def pitch_settings(self) -> PitchSettings:
+        """How this family tracks the pitch.
+
+        Returns
+        -------
+        PitchSettings
+            What `Analysis.pitch` takes.
+        """
         return pitch_settings(self.pitch_floor, self.pitch_ceiling, self.frame_step, self.pitch_method)
 
     def _formants(self, analysis: Analysis, pitch: Pitch) -> dict[str, float]:

@@ -9,9 +9,10 @@ from typing import Any
 
 import pandas as pd
 
+from voicepath.datasets.tasks import task_label
 from voicepath.errors import check_choice
 from voicepath.extraction.family import Family, Feature
-from voicepath.features.naming import clinical_name, track_label
+from voicepath.features.naming import VISIT_MEASURES, clinical_name, track_label
 
 STANDARD = ("acoustic", "cepstral", "cpp")
 FAMILIES = {  # imported on first use, so that a family's libraries load only when it does
@@ -38,6 +39,7 @@ FAMILIES = {  # imported on first use, so that a family's libraries load only wh
 _CLASSICAL = tuple(FAMILIES)[: tuple(FAMILIES).index("compare")]
 _IN_DICTIONARY = (*_CLASSICAL, "compare", "egemaps")
 _FAMILY_PREFIX = re.compile(rf"(?<![^\W_])(?=({'|'.join(_IN_DICTIONARY)})_(.+))")
+_OF_A_VISIT = re.compile(rf"(?:(?P<task>\w+)_(?=f0|phon))?(?P<name>{'|'.join(VISIT_MEASURES)})")
 _SERIAL_NUMBER = re.compile(r"(?<=mfcc|band|mode)\d+")  # how many there are is a setting
 
 Spec = str | Mapping[str, Any]
@@ -122,16 +124,22 @@ def feature_label(column: Any) -> str:
     """
     if isinstance(column, tuple):
         return ", ".join([feature_label(column[-1]), *map(str, column[:-1])])
+    if of_a_visit := _OF_A_VISIT.fullmatch(str(column)):
+        return _with_task(VISIT_MEASURES[of_a_visit["name"]], of_a_visit["task"])
     found = _look_up(str(column))
     if found is None:
         return track_label(column) or str(column)
     task, family, feature = found
-    return clinical_name(family, feature) + (f", {task}" if task else "")
+    return _with_task(clinical_name(family, feature), task)
 
 
 def is_feature(column: Any) -> bool:
-    """Whether a column is in the feature dictionary, perhaps with a task before its name."""
-    return _look_up(str(column)) is not None
+    """Whether a column is in the feature dictionary or is a measure of a visit, perhaps with a task before it."""
+    return _look_up(str(column)) is not None or _OF_A_VISIT.fullmatch(str(column)) is not None
+
+
+def _with_task(label: str, task: str | None) -> str:
+    return f"{label}, {task_label(task)}" if task else label
 
 
 def _look_up(column: str) -> tuple[str, str, Feature] | None:

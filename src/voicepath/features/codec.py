@@ -12,6 +12,12 @@ from voicepath.extraction.family import Family, Feature
 _GRID_S, _SPECTRUM_S, _LATEST_START_S = 1.5, 6, 10
 
 
+def first_sound(analysis: Analysis) -> float:
+    """When the voice begins, in seconds. A codec leaves no trace in the silence before it."""
+    levels = frame_levels(analysis.samples[: _LATEST_START_S * analysis.sample_rate], analysis.sample_rate, FRAME_S)
+    return float(np.argmax(levels > loud_level(levels) - 20) * FRAME_S)
+
+
 class CodecTraces(Family):
     """A codec's frame grid, its low-pass cliff and its spectral holes, in the first seconds of sound.
 
@@ -33,8 +39,7 @@ class CodecTraces(Family):
 
     def measure(self, analysis: Analysis) -> dict[str, float]:
         samples, rate = analysis.samples, analysis.sample_rate
-        levels = frame_levels(samples[: _LATEST_START_S * rate], rate, FRAME_S)
-        start = float(np.argmax(levels > loud_level(levels) - 20) * FRAME_S)
+        start = first_sound(analysis)
         spectra = codecs.loud_spectra(samples[: round((start + _SPECTRUM_S) * rate)], rate)
         cliff = codecs.cliff(spectra)
         smoothness, level = codecs.hiss(spectra)

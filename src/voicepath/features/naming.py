@@ -5,6 +5,15 @@ import re
 from voicepath.extraction.family import Feature
 from voicepath.features.modulation import N_BANDS
 
+VISIT_MEASURES = {
+    "avqi": "AVQI",
+    "avqi_v2": "AVQI 02.03",
+    "abi": "ABI",
+    "f0_range_st": "F0 range (semitones)",
+    "phonation_s": "Longest phonation (s)",
+}
+"""The measures of a visit that are of no family."""
+
 _UNIT_SUFFIX = re.compile(r"_(db_per_khz|per_s|hz|db|pct|us|s|count)$")
 _STATISTIC = re.compile(r"_(mean|median|sd|min|max|p\d\d)$")
 _STATISTICS = {"mean": "", "median": " median", "sd": " SD", "min": " minimum", "max": " maximum"}

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from voicepath.audio.activity import find_sounds, snr
+from voicepath.audio.activity import find_sounds, loud_level, snr
 from voicepath.audio.inputs import AudioInput, describe_rows
 from voicepath.audio.quality import clipped_share
-from voicepath.audio.signals import decibels
+from voicepath.audio.signals import decibels, frame_levels
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Family, Feature
 
@@ -14,7 +14,10 @@ MAX_CLIPPED_PCT = 0.5
 MIN_SOUND_S = 0.3
 MAX_SILENCE_PCT = 80.0
 MIN_SNR_DB = 15.0
+MIN_LEVEL_DB = -40.0
 TELEPHONE_LIMIT_HZ = 5000.0
+MOSTLY_SILENCE = "mostly silence"
+NARROW_BAND = "narrow bandwidth for its rate, like telephone audio"
 
 
 class Quality(Family):
@@ -50,12 +53,14 @@ class Quality(Family):
         clipped = 100 * clipped_share(samples)
         ratio = snr(samples, rate)
         bandwidth = analysis.bandwidth()
+        loudest = loud_level(frame_levels(samples, rate))
         faults = {
             "clipped": clipped > MAX_CLIPPED_PCT,
             f"under {MIN_SOUND_S} s of sound": sound < MIN_SOUND_S,
-            "mostly silence": silence > MAX_SILENCE_PCT,
+            MOSTLY_SILENCE: silence > MAX_SILENCE_PCT,
             f"noisy: SNR under {MIN_SNR_DB:g} dB": ratio < MIN_SNR_DB,
-            "narrow bandwidth for its rate, like telephone audio": bandwidth < min(TELEPHONE_LIMIT_HZ, 0.3 * rate),
+            f"very low level, never above {MIN_LEVEL_DB:g} dB re full scale": loudest < MIN_LEVEL_DB,
+            NARROW_BAND: bandwidth < min(TELEPHONE_LIMIT_HZ, 0.3 * rate),
         }
         for fault, present in faults.items():
             if present:
@@ -76,8 +81,8 @@ class Quality(Family):
 def recording_quality(X: AudioInput) -> pd.DataFrame:
     """Check each recording for faults.
 
-    The faults are: over 0.5% of samples clipped; under 0.3 s of sound; over 80% silence; an SNR under 15 dB; and a
-    bandwidth under both 5 kHz and 30% of the rate.
+    The faults are: over 0.5% of samples clipped; under 0.3 s of sound; over 80% silence; an SNR under 15 dB; no
+    100 ms above -40 dB re full scale; and a bandwidth under both 5 kHz and 30% of the rate.
 
     Parameters
     ----------

@@ -114,8 +114,14 @@ def which_vowel(analysis: Analysis, start: float | None = None, end: float | Non
     >>> [which_vowel(Analysis(vp.datasets.synthesize(vowel=vowel).recording)) for vowel in "aiu"]
     ['a', 'i', 'u']
     """
+    scores = vowel_scores(analysis, start, end)
+    return max(scores, key=scores.__getitem__)
+
+
+def vowel_scores(analysis: Analysis, start: float | None = None, end: float | None = None) -> dict[str, float]:
+    """How much a sustained sound is like each corner vowel. The differences are log odds."""
     terms = np.r_[1, envelope(analysis, start, end)]
-    return max(_VOWEL_WEIGHTS, key=lambda vowel: terms @ _VOWEL_WEIGHTS[vowel])
+    return {vowel: float(terms @ weights) for vowel, weights in _VOWEL_WEIGHTS.items()}
 
 
 def movement(analysis: Analysis, start: float | None = None, end: float | None = None) -> Movement | None:

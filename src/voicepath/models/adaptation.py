@@ -5,13 +5,14 @@ import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from voicepath.audio.inputs import AudioInput, as_manifest
-from voicepath.datasets.labels import positive_classes
+from voicepath.datasets.labels import healthy_rows, positive_classes
 from voicepath.datasets.speakers import warn_of_leak
-from voicepath.datasets.visits import decision_units, with_visits
-from voicepath.errors import ManifestError, VoicepathWarning, check_range
+from voicepath.datasets.visits import people_numbers, with_visits
+from voicepath.errors import VoicepathWarning, check_range
 from voicepath.extraction.measurements import warn_of_problems
 from voicepath.models.base import predicts_ratings
 from voicepath.models.voice_model import VoiceModel
@@ -32,7 +33,8 @@ def adapt(
     model : VoiceModel
         From `train` or `load_model`.
     controls : DataFrame, or list of paths or Recordings
-        Healthy people, recorded as the patients will be: at least 5, and better 20 or more.
+        Healthy people, recorded as the patients will be: at least 5, and better 20 or more. If they have labels, only
+        the rows of controls count. A person counts once, with the mean of their probabilities.
     specificity : float, optional
         The share of healthy voices to keep healthy. The default is the share that `train` found on held-out speakers;
         or 0.8, with a warning, for a model that does not know its own.
@@ -90,17 +92,12 @@ def _own_specificity(model: VoiceModel, is_positive: np.ndarray) -> float:
 
 
 def _scores_of_controls(model: VoiceModel, controls: AudioInput, is_positive: np.ndarray) -> np.ndarray:
-    """The probability of a disorder in each decision that the model makes about the controls."""
-    manifest = with_visits(as_manifest(controls))
-    if "label" in manifest:
-        labels = manifest["label"].dropna().astype(str)
-        if count := labels.isin(model.classes_[is_positive].astype(str)).sum():
-            raise ManifestError(f"{count} of the controls are labelled as patients. Give healthy voices only.")
+    """The mean probability of a disorder for each of the controls that the model can score."""
+    manifest = healthy_rows(with_visits(as_manifest(controls)), model.classes_[~is_positive].tolist())
     warn_of_leak(manifest, getattr(model, "_trained_speakers_", None))
     found = model.scores(manifest)
     scores = found.outputs @ is_positive
-    scored = np.flatnonzero(np.isfinite(scores))
-    one_each = scored[np.unique(decision_units(manifest)[scored], return_index=True)[1]]
+    one_each = pd.Series(scores).groupby(people_numbers(manifest)).mean().dropna().to_numpy()
     failures = np.where(np.isfinite(scores), "", found.problems)
     if len(one_each) < FEWEST_CONTROLS:
         cause = next((f" The first problem: {failure}." for failure in failures if failure), "")
@@ -111,4 +108,4 @@ def _scores_of_controls(model: VoiceModel, controls: AudioInput, is_positive: np
     if len(one_each) < ENOUGH_CONTROLS:
         message = f"A threshold from {len(one_each)} controls is unsteady. Record {ENOUGH_CONTROLS} or more."
         warnings.warn(message, VoicepathWarning, stacklevel=3)
-    return scores[one_each]
+    return one_each

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from voicepath.datasets.tasks import written_tasks
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Family, Feature
 from voicepath.extraction.measurements import join_reasons
@@ -128,7 +129,7 @@ def compare_by_task(learned: dict[str, Familiarity], manifest: pd.DataFrame) -> 
     for task, familiarity in learned.items():
         is_own = np.ones(len(manifest), bool)
         if task and "task" in manifest:
-            is_own = manifest["task"].to_numpy(str) == task
+            is_own = written_tasks(manifest) == task
         if is_own.any():
             reasons[is_own] = familiarity.reasons(manifest[is_own])
             cautions[is_own] = familiarity.cautions(manifest[is_own])

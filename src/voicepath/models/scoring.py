@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import mean_absolute_error, recall_score, roc_auc_score, root_mean_squared_error
 
-from voicepath.audio.inputs import AudioInput, describe_rows
+from voicepath.audio.inputs import AudioInput, as_manifest, describe_rows
 from voicepath.errors import check_choice
 from voicepath.extraction.measurements import Kind, Problem, join_reasons
 from voicepath.models.base import classes_of
 from voicepath.models.measuring import Reading, measure, with_readings
 from voicepath.models.outputs import decisions_of, in_order, output_columns, outputs_of
+from voicepath.screening.notes import with_faults
 
 _OF_CLASSES = ("auc", "uar")
 _OF_RATINGS = {"neg_rmse": root_mean_squared_error, "neg_mae": mean_absolute_error}
@@ -51,8 +52,18 @@ def score(estimator: Any, X: Any, classes: np.ndarray | None, *, decline: bool =
 
 
 def prediction_table(X: AudioInput, scores: Scores, classes: np.ndarray | None) -> pd.DataFrame:
-    """The table that `predictions.csv` holds."""
-    return describe_rows(X).assign(**prediction_columns(scores.outputs, scores.decisions, scores.problems, classes))
+    """The table that `predictions.csv` holds. The problem of a scored row ends with the faults of its recording."""
+    problems = with_faults(as_manifest(X), scores.problems, ~np.isnan(scores.outputs).any(axis=1))
+    return describe_rows(X).assign(**prediction_columns(scores.outputs, scores.decisions, problems, classes))
+
+
+def problem_of_spans(problems: np.ndarray, outputs: np.ndarray) -> str:
+    """The problem of one answer that is the mean over some spans, of which a few may have no output."""
+    is_scored = ~np.isnan(outputs).any(axis=1)
+    if is_scored.all() or not is_scored.any():
+        return join_reasons(problems)
+    reasons = join_reasons(problems[~is_scored]).replace("; ", ", ")
+    return join_reasons([*problems[is_scored], f"{(~is_scored).sum()} of {len(problems)} spans declined ({reasons})"])
 
 
 def prediction_columns(

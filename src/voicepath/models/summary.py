@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from voicepath.datasets.labels import is_synthetic
+from voicepath.datasets.numeric import read_numbers
 
 
 def summarize_training(manifest: pd.DataFrame, y: np.ndarray, classes: np.ndarray | None) -> dict[str, Any]:
@@ -17,7 +18,7 @@ def summarize_training(manifest: pd.DataFrame, y: np.ndarray, classes: np.ndarra
         summary = {"recordings": {str(label): int(np.sum(y == label)) for label in classes}}
     if "speaker" in manifest:
         summary["speakers"] = int(manifest["speaker"].nunique())
-    if "age" in manifest and (ages := pd.to_numeric(manifest["age"], errors="coerce")).notna().any():
+    if "age" in manifest and (ages := read_numbers(manifest["age"])).notna().any():
         summary["age_quartiles"] = ages.quantile([0.25, 0.5, 0.75]).round().tolist()
     if "sex" in manifest:
         summary["sex"] = {str(sex): int(count) for sex, count in manifest["sex"].value_counts().items()}

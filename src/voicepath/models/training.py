@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from voicepath.datasets.labels import positive_classes
-from voicepath.datasets.ratings import as_ratings, check_holds_classes
+from voicepath.datasets.numeric import read_numbers, warn_of_far_values
+from voicepath.datasets.ratings import check_holds_classes
 from voicepath.datasets.speakers import optional_speakers
 from voicepath.datasets.splits import inner_splits
 from voicepath.errors import ManifestError, VoicepathWarning, check_choice
@@ -124,7 +125,8 @@ def labelled(data: pd.DataFrame, label: str, least: int = 2, *, ratings: bool = 
     """The rows that have a class or a rating, with a warning about any that do not."""
     if ratings:
         check_choice("target column", label, list(map(str, data.columns)))
-        data = data.assign(**{label: as_ratings(data[label])})
+        data = data.assign(**{label: read_numbers(data[label])})
+        warn_of_far_values(data[label])
     elif label in data:
         check_holds_classes(data[label].dropna(), label)
     else:

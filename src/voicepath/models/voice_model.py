@@ -6,26 +6,30 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from voicepath.audio.inputs import AudioInput, as_manifest
-from voicepath.datasets.ratings import as_ratings, check_holds_classes
+from voicepath.datasets.numeric import read_numbers
+from voicepath.datasets.ratings import check_holds_classes
 from voicepath.datasets.speakers import optional_speakers, remember_speakers, warn_of_leak
-from voicepath.datasets.visits import with_visits
+from voicepath.datasets.tasks import written_tasks
+from voicepath.datasets.visits import warn_of_merged_visits, with_dated_visits
 from voicepath.extraction.measurements import Measurements, join_reasons, warn_of_problems
 from voicepath.extraction.resources import using
 from voicepath.features.quality import TELEPHONE_LIMIT_HZ, Quality
 from voicepath.files import PathLike
-from voicepath.models.base import MetaPredictor, classes_of, take
+from voicepath.models.base import MetaPredictor, Predictor, classes_of, take
 from voicepath.models.familiarity import Familiarity, compare_by_task
 from voicepath.models.fitting import fit_copy
 from voicepath.models.measuring import Route, routes_to_extractors
 from voicepath.models.naming import FeatureNames, feature_names
-from voicepath.models.outputs import no_outputs
+from voicepath.models.outputs import mean_outputs, no_outputs
 from voicepath.models.parts import first_fitted, parts_of
-from voicepath.models.scoring import Scores, prediction_table, score
+from voicepath.models.scoring import Scores, prediction_table, problem_of_spans, score
 from voicepath.models.summary import summarize_training
+from voicepath.models.tasks import ModelInput, learned_tasks, names_a_task_of_visits, scoring_input, training_input
 from voicepath.models.wrappers.calibration import choose_at_threshold
 from voicepath.models.wrappers.conformal import with_interval
 from voicepath.models.wrappers.expansion import Augmented, Windowed
@@ -43,8 +47,9 @@ class VoiceModel(MetaPredictor):
     All audio is brought to one rate, less its mean, so that bandwidth cannot give away the site. Silence, a click, an
     unreadable file, or audio with under 60% of the training bandwidth gets no probability. Nor does another task than
     the model learned, other words where it learned one sentence, or noise, hum, a tone or music. With a `task` column,
-    tasks are modelled apart and fused. A regressor gets its intervals from `Conformal`. `make_model`, `make_regressor`
-    and `train` return one of these.
+    tasks are modelled apart and fused. A recording of a whole visit is segmented, and gets one answer from the tasks
+    that the model learned. A regressor gets its intervals from `Conformal`. `make_model`, `make_regressor` and `train`
+    return one of these.
 
     Parameters
     ----------
@@ -74,6 +79,10 @@ class VoiceModel(MetaPredictor):
         The working rate in hertz.
     bandwidth_ : float
         The narrowest bandwidth among the training recordings at that rate, in hertz.
+    tasks_ : dict
+        The name of each task in training, with what it holds, such as "a" or "speech". It is "" for an unnamed task.
+    segments_visits_ : bool
+        Whether a recording of a whole visit is segmented. It is scored whole if the model's task is of no known kind.
     training_ : dict
         The training data in summary: counts, and quartiles of age. It names nobody.
     threshold_ : float or None
@@ -90,7 +99,7 @@ class VoiceModel(MetaPredictor):
     [['healthy', ''], ['', 'file not found']]
     """
 
-    version = 3
+    version = 4
     is_positive_: np.ndarray  # which classes `threshold_` is for
 
     def __init__(
@@ -149,7 +158,7 @@ class VoiceModel(MetaPredictor):
         if len(y) != len(manifest) or pd.isna(y).any():
             raise ValueError(f"Each of the {len(manifest)} recordings needs a label; got {np.sum(~pd.isna(y))}.")
         if self._is_regressor():
-            y = as_ratings(pd.Series(y, name="y")).to_numpy()
+            y = read_numbers(pd.Series(y, name="y")).to_numpy()
         else:
             check_holds_classes(y)
         quality = self._quality(manifest)
@@ -162,12 +171,14 @@ class VoiceModel(MetaPredictor):
         warn_of_problems(manifest, failures)
 
         speakers = take(optional_speakers(manifest, groups), usable)
-        manifest = with_visits(manifest.assign(label=y)).iloc[usable]
-        y = y[usable]
         self.sample_rate_ = self.rate_for(quality.table)
         self.bandwidth_ = float(min(quality.table["quality_bandwidth_hz"].min(), self.sample_rate_ / 2))
+        manifest, y = manifest.iloc[usable], y[usable]
         self._learn_classes(y)
         self.training_ = summarize_training(manifest, y, classes_of(self))
+        with using(self.n_jobs, self.memory):
+            manifest, rows, _ = training_input(manifest, y, speakers)
+        y, speakers = y[rows], take(speakers, rows)
         self.threshold_: float | None = None
         self._trained_speakers_ = remember_speakers(pd.DataFrame({"speaker": [] if speakers is None else speakers}))
         estimator = with_interval(self.estimator) if self._is_regressor() else self.estimator
@@ -178,6 +189,8 @@ class VoiceModel(MetaPredictor):
             self.estimator_ = fit_copy(estimator, inputs, y, speakers)
             list(routes_to_extractors(self.estimator_, inputs[:1]))  # refuses a pipeline that drops the spans
             self.familiarity_ = self._learn_familiarity(manifest, speakers)
+        self.tasks_ = learned_tasks(self.estimator_, self.familiarity_)
+        self.segments_visits_ = names_a_task_of_visits(self.tasks_)
         return self
 
     def rate_for(self, quality: pd.DataFrame) -> int:
@@ -227,10 +240,11 @@ class VoiceModel(MetaPredictor):
         DataFrame
             `path` and `predicted`; a `p_<class>` for each class, or the 90% interval as `low` and `high`; and
             `problem`, in the order of `X`. `start`, `end`, `task` and `item` are there if `X` has them. The numbers
-            are NaN for what cannot be scored.
+            are NaN for what cannot be scored. `problem` also names the faults of a recording that was scored.
         """
-        warn_of_leak(X, getattr(self, "_trained_speakers_", None))
-        return prediction_table(X, self.scores(X), classes_of(self))
+        self._warn_about_speakers(X)
+        with using(self.n_jobs, self.memory):
+            return prediction_table(X, self.scores(X), classes_of(self))
 
     def predict_windows(self, X: AudioInput) -> pd.DataFrame:
         """The probabilities or the rating of each window, for a model that was made with `windows=`.
@@ -284,13 +298,12 @@ class VoiceModel(MetaPredictor):
         Yields
         ------
         Route
-            The fitted pipeline, the recordings that are readable and have enough of the band, and their places in `X`.
+            The fitted pipeline, the recordings or spans that are readable and have enough of the band, and their places
+            in `X`.
         """
-        manifest = with_visits(as_manifest(X))
-        bandwidth = self._quality(manifest).table["quality_bandwidth_hz"].to_numpy()
-        rows = np.flatnonzero(bandwidth >= NEEDED_SHARE_OF_BAND * self.bandwidth_)
-        if len(rows):
-            yield Route(self.estimator_, self._prepare(manifest.iloc[rows]), rows)
+        spans = self._input(X)
+        for route in self._routes_of_spans(spans.manifest):
+            yield route._replace(rows=spans.rows[route.rows])
 
     def scores(self, X: AudioInput, *, decline: bool = True) -> Scores:
         """The outputs, predictions and problems together, with no warning.
@@ -314,29 +327,47 @@ class VoiceModel(MetaPredictor):
             The one among them for which the model declines a recording, or empty text.
         """
         check_is_fitted(self)
-        classes = classes_of(self)
+        spans, classes = self._input(X), classes_of(self)
         with using(self.n_jobs, self.memory):
-            quality = self._quality(X)
-            problems = quality.problems.to_numpy(object, copy=True)
-            for row, reached in enumerate(quality.table["quality_bandwidth_hz"]):
-                if reached < NEEDED_SHARE_OF_BAND * self.bandwidth_:
-                    band = f"it reaches {reached:.0f} of {self.bandwidth_:.0f} Hz"
-                    problems[row] = f"lacks much of the band that the model was trained on: {band}"
-            outputs = no_outputs(len(problems), classes)
-            decisions = self.decide(outputs)
-            unfamiliar, cautions = compare_by_task(self.familiarity_, as_manifest(X))
-            for estimator, inputs, rows in self.routes(X):
-                if decline and self.decline:  # before the tasks are fused, so that it has no say in its visit
-                    is_familiar = unfamiliar[rows] == ""
-                    inputs, rows = inputs[is_familiar], rows[is_familiar]
-                if len(rows):
-                    inner = score(estimator, inputs, classes)
-                    outputs[rows], decisions[rows] = inner.outputs, inner.decisions
-                    problems[rows] = _joined(problems[rows], inner.problems, cautions[rows])
-        if self.threshold_ is not None:
-            decisions = self.decide(outputs)
-        if classes is not None and not np.isnan(outputs).any():
+            scores = _of_each_row(self._scores_of_spans(spans.manifest, decline and self.decline), spans)
+        is_averaged = np.bincount(spans.rows, minlength=len(spans.notes)) != 1
+        decisions = scores.decisions
+        if self.threshold_ is not None or is_averaged.any():
+            last = self.estimator_[-1] if isinstance(self.estimator_, Pipeline) else self.estimator_
+            decider = last if self.threshold_ is None and isinstance(last, Predictor) else self
+            decisions = decider.decide(scores.outputs)
+        if classes is not None and not np.isnan(scores.outputs).any():
             decisions = decisions.astype(classes.dtype)
+        return scores._replace(decisions=decisions)
+
+    def _input(self, X: AudioInput) -> ModelInput:
+        with using(self.n_jobs, self.memory):
+            return scoring_input(as_manifest(X), self.tasks_, segment=self.segments_visits_)
+
+    def _routes_of_spans(self, spans: pd.DataFrame) -> Iterator[Route]:
+        bandwidth = self._quality(spans).table["quality_bandwidth_hz"].to_numpy()
+        rows = np.flatnonzero(bandwidth >= NEEDED_SHARE_OF_BAND * self.bandwidth_)
+        if len(rows):
+            yield Route(self.estimator_, self._prepare(spans.iloc[rows]), rows)
+
+    def _scores_of_spans(self, spans: pd.DataFrame, decline: bool) -> Scores:
+        classes, quality = classes_of(self), self._quality(spans)
+        problems = quality.problems.to_numpy(object, copy=True)
+        for row, reached in enumerate(quality.table["quality_bandwidth_hz"]):
+            if reached < NEEDED_SHARE_OF_BAND * self.bandwidth_:
+                band = f"it reaches {reached:.0f} of {self.bandwidth_:.0f} Hz"
+                problems[row] = f"lacks much of the band that the model was trained on: {band}"
+        outputs = no_outputs(len(problems), classes)
+        decisions = self.decide(outputs)
+        unfamiliar, cautions = compare_by_task(self.familiarity_, spans)
+        for estimator, inputs, rows in self._routes_of_spans(spans):
+            if decline:  # before the tasks are fused, so that it has no say in its visit
+                is_familiar = unfamiliar[rows] == ""
+                inputs, rows = inputs[is_familiar], rows[is_familiar]
+            if len(rows):
+                inner = score(estimator, inputs, classes)
+                outputs[rows], decisions[rows] = inner.outputs, inner.decisions
+                problems[rows] = _joined(problems[rows], inner.problems, cautions[rows])
         return Scores(outputs, decisions, _joined(unfamiliar, problems), unfamiliar)
 
     def _choose(self, probabilities: np.ndarray) -> np.ndarray:
@@ -346,7 +377,7 @@ class VoiceModel(MetaPredictor):
 
     def _learn_familiarity(self, manifest: pd.DataFrame, speakers: np.ndarray | None) -> dict[str, Familiarity]:
         """What each task's recordings are like. With no `task` column, the one task has no name."""
-        tasks = manifest["task"].to_numpy(str) if "task" in manifest else np.full(len(manifest), "")
+        tasks = written_tasks(manifest)
         speakers = np.arange(len(manifest)) if speakers is None else speakers
         augmented = next((part for part in parts_of(self.estimator) if isinstance(part, Augmented)), None)
         learned = {}
@@ -364,10 +395,15 @@ class VoiceModel(MetaPredictor):
             return Quality().extract(X)
 
     def _scores_with_warnings(self, X: AudioInput) -> Scores:
-        warn_of_leak(X, getattr(self, "_trained_speakers_", None))
+        self._warn_about_speakers(X)
         scores = self.scores(X)
         warn_of_problems(X, np.where(np.isnan(scores.outputs[:, 0]), scores.problems, ""))
         return scores
+
+    def _warn_about_speakers(self, X: AudioInput) -> None:
+        warn_of_leak(X, getattr(self, "_trained_speakers_", None))
+        if "" not in getattr(self, "tasks_", [""]):
+            warn_of_merged_visits(with_dated_visits(as_manifest(X)))
 
     def _prepare(self, manifest: pd.DataFrame) -> pd.DataFrame:
         """The manifest less its labels, with lazy Recordings that hold their span and are at the model's rate."""
@@ -390,6 +426,18 @@ def without_familiarity(model: Any) -> Any:
     twin = copy(model)
     twin.familiarity_ = {}
     return twin
+
+
+def _of_each_row(scores: Scores, spans: ModelInput) -> Scores:
+    """The scores of the user's rows, from those of their spans. The decisions hold only if each row is one span."""
+    n_rows = len(spans.notes)
+    if np.array_equal(spans.rows, np.arange(n_rows)):
+        return scores._replace(problems=_joined(spans.notes, scores.problems))
+    problems, unfamiliar = spans.notes.astype(object), np.full(n_rows, "", object)
+    for row, own in pd.Series(spans.rows).groupby(spans.rows).indices.items():
+        problems[row] = join_reasons([problems[row], problem_of_spans(scores.problems[own], scores.outputs[own])])
+        unfamiliar[row] = join_reasons(scores.unfamiliar[own]) if all(scores.unfamiliar[own]) else ""
+    return Scores(mean_outputs(scores.outputs, spans.rows, n_rows), scores.decisions, problems, unfamiliar)
 
 
 def _joined(*columns: np.ndarray) -> np.ndarray:

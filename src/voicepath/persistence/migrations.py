@@ -12,8 +12,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier
 
 from voicepath.audio.register import USUAL_RANGE_HZ
+from voicepath.datasets.tasks import split_name
 from voicepath.models.estimators.svm import KernelSVM
 from voicepath.models.parts import TREE_ENSEMBLES, parts_of
+from voicepath.models.tasks import learned_tasks, names_a_task_of_visits
 from voicepath.persistence.names import stable_name, version_of
 
 
@@ -118,6 +120,24 @@ def _declines_nothing_new(model: Any) -> None:
         model.threshold_ = None
 
 
+def _learn_tasks(model: Any) -> None:
+    """Version 3 scored a file whole. One that learned speech of no fixed text may have learned whole visits."""
+    if hasattr(model, "estimator_"):
+        model.tasks_ = learned_tasks(model.estimator_, model.familiarity_)
+        learned = model.familiarity_.get("")
+        is_any_speech = (
+            learned is not None and learned.is_speech_ and np.isinf(getattr(learned.sentence_, "limit_", np.inf))
+        )
+        model.segments_visits_ = names_a_task_of_visits(model.tasks_) and not is_any_speech
+
+
+def _pooled_vowels(fusion: Any) -> None:
+    """Version 1 kept vowels apart only in a task whose name ends in "vowel" or "vowels"."""
+    if hasattr(fusion, "estimators_"):
+        tasks = [split_name(name)[0] for name in fusion.estimators_]
+        fusion.pooled_tasks_ = [task for task in tasks if not re.fullmatch(r"(.*[\W_])?vowels?", task, re.IGNORECASE)]
+
+
 def _windowed(windowed: Any) -> None:
     if hasattr(windowed, "classes_"):
         windowed.familiarity_ = None
@@ -164,9 +184,11 @@ STEPS: dict[tuple[str, int], Callable[[Any], None]] = {  # by stable name and th
     ("SpeechEncoder", 1): _speech_encoder,
     ("SpeechFrames", 1): _speech_encoder,
     ("Supervector", 1): _supervector,
+    ("TaskFusion", 1): _pooled_vowels,
     ("Tuned", 1): _tuned,
     ("VoiceModel", 1): _voice_model,
     ("VoiceModel", 2): _declines_nothing_new,
+    ("VoiceModel", 3): _learn_tasks,
     ("Windowed", 1): _windowed,
 }
 

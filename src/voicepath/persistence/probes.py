@@ -14,6 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 from voicepath.audio import Recording
 from voicepath.datasets.synthesis import synthesize
+from voicepath.datasets.visits import each_row_alone
 from voicepath.extraction.resources import StudyCache, using
 from voicepath.models.base import classes_of
 from voicepath.models.measuring import Reading, measure, with_readings
@@ -100,6 +101,7 @@ def _probes_for(model: Any, file_format: int) -> pd.DataFrame:
             probes[list(part.columns)] = np.nan
         if isinstance(part, TaskFusion) and hasattr(part, "estimators_") and "task" not in probes:
             probes = pd.concat([probes.assign(task=task) for task in part.estimators_], ignore_index=True)
+            probes = each_row_alone(probes)
     return probes.assign(**{name: value for name, value in _other_columns(model).items() if name not in probes})
 
 

@@ -11,15 +11,16 @@ from matplotlib.ticker import MaxNLocator
 from scipy import stats
 from sklearn.metrics import roc_curve
 
-from voicepath.clinical.correlation import correlate, ratings_in
-from voicepath.clinical.cutoffs import cutoffs, patient_classes
-from voicepath.clinical.groups import ordered_groups
-from voicepath.clinical.measures import aligned_table, in_one_group, manifest_rows, rows_by_task
-from voicepath.clinical.statistics import paired_means
-from voicepath.clinical.timeline import timeline, visit_column
+from voicepath.datasets.order import timeline
 from voicepath.features.catalog import feature_label
 from voicepath.reporting.saving import COLUMN_MM, MM_PER_INCH
 from voicepath.reporting.style import GREY, axes, colour, figures, legend_below, literal, mark_synthetic, rating_label
+from voicepath.stats.change import with_time_points
+from voicepath.stats.correlation import correlate, ratings_in
+from voicepath.stats.cutoffs import cutoffs, patient_classes
+from voicepath.stats.groups import ordered_groups
+from voicepath.stats.inputs import aligned_table, in_one_group, manifest_rows, rows_by_task
+from voicepath.stats.univariate import FEWEST_TESTED, paired_means
 
 _POINTS = 8
 _LINE_IN = 0.135  # the height of a line of labels
@@ -33,7 +34,8 @@ def plot_groups(
     Parameters
     ----------
     data : DataFrame
-        The manifest, with `speaker` and the rows of one task. People who are in several groups are left out.
+        The manifest, with `speaker` and the rows of one task. People who are in several groups are left out, and so
+        are groups of fewer than three.
     values : Series
         The measure, matched to `data` by its index. Its name gives that of the axis.
     label : str, default "label"
@@ -56,7 +58,11 @@ def plot_groups(
     rows, measure = _one_task(data, values, label)
     rows = in_one_group(rows, rows[label])
     groups, _ = ordered_groups(rows[label], negative=negative)
-    samples = [measure.groupby(rows["speaker"][rows[label] == name]).mean().dropna() for name in groups]
+    by_group = {name: measure.groupby(rows["speaker"][rows[label] == name]).mean().dropna() for name in groups}
+    groups = [name for name in groups if len(by_group[name]) >= FEWEST_TESTED]
+    if not groups:
+        raise ValueError(f"No group has {FEWEST_TESTED} people with {values.name}, so there is nothing to plot.")
+    samples = [by_group[name] for name in groups]
     names = [f"{literal(name, wrap=18)}\nn = {len(sample)}" for name, sample in zip(groups, samples, strict=True)]
     n_lines = max(name.count("\n") for name in names) + 2
     ax, random = _column_axes(ax, 0.7 + len(groups) * n_lines * _LINE_IN), np.random.default_rng(0)
@@ -187,7 +193,8 @@ def plot_change(
 ) -> Axes:
     """A measure over visits: a line for each person, and the mean change with its 95% interval.
 
-    The mean change is drawn from the mean at the first visit, so people who drop out do not move it.
+    The mean change is drawn from the mean at the first visit, so people who drop out do not move it. It needs three
+    people.
 
     Parameters
     ----------
@@ -212,9 +219,8 @@ def plot_change(
     >>> [tick.get_text() for tick in vp.reporting.plot_change(visits, data["true_hnr"]).get_xticklabels()]
     ['pre', 'post']
     """
-    label = visit_column(data, label, visits)
     rows, measure = _one_task(data, values, label)
-    when = timeline(data, label, visits)
+    when, column = timeline(with_time_points(manifest_rows(data, label), label, visits), label, visits)
     people = measure.groupby([rows["speaker"], when], observed=False).mean().unstack()
     people = people[people.iloc[:, 0].notna() & (people.count(axis=1) > 1)]
     if people.empty:
@@ -227,21 +233,27 @@ def plot_change(
         ax.plot(places[known], own[known], ".-", color=GREY, alpha=0.45, linewidth=0.6, markersize=3, label=name)
     margin = stats.t.ppf(0.975, changes.count() - 1) * changes.sem()
     mean = people.iloc[:, 0].mean() + changes.mean()
-    ax.errorbar(places, mean, margin, fmt="o-", color=colour(1), markersize=4, zorder=3, label="Mean change, 95% CI")
+    mean = mean.where(changes.count() >= FEWEST_TESTED)
+    if mean.count() > 1:
+        ax.errorbar(
+            places, mean, margin, fmt="o-", color=colour(1), markersize=4, zorder=3, label="Mean change, 95% CI"
+        )
     room = max(28 // len(places), 3)  # in characters
     step = -(-len(places) // 9)
     ax.set_xticks(places[::step], [literal(visit, wrap=room) for visit in people.columns[::step]])
     ax.set_xlim(-0.4, len(places) - 0.6)
     if all(isinstance(visit, int | float) for visit in people.columns.tolist()):
-        ax.set_xlabel("Visit" if label in ("label", "visit") else literal(f"Visit, by {label}"), fontsize=_POINTS)
+        ax.set_xlabel(
+            "Visit" if column in (None, "label", "visit") else literal(f"Visit, by {column}"), fontsize=_POINTS
+        )
     ax.set_ylabel(_measure_name(rows, values), fontsize=_POINTS)
     legend_below(ax, ncols=2, columnspacing=1, handlelength=1.2)
     return mark_synthetic(ax, rows)
 
 
-def _one_task(data: pd.DataFrame, values: pd.Series, column: str) -> tuple[pd.DataFrame, pd.Series]:
+def _one_task(data: pd.DataFrame, values: pd.Series, column: str | None) -> tuple[pd.DataFrame, pd.Series]:
     """The rows that have `column`, and every row's measure, both numbered from 0."""
-    rows = manifest_rows(data, column).dropna(subset=column)
+    rows = manifest_rows(data, column).dropna(subset=column or "speaker")
     tasks = rows_by_task(rows)
     if len(tasks) > 1:
         raise ValueError(f"A plot shows one task, and data has {list(tasks)}. Keep the rows of one.")

@@ -72,7 +72,7 @@ def methods(study: dict[str, Any]) -> str:
     lacked = "rating" if "target" in study else "label"
     sentences = [
         f"We analysed {_analysed(study)} with voicepath {study['versions']['voicepath']}.",
-        f"Another {study['n_unlabelled']} had no {lacked}, and were left out." if study["n_unlabelled"] else "",
+        f"Another {study['n_unlabelled']} rows had no {lacked}, and were left out." if study["n_unlabelled"] else "",
         _preparation(study),
         _predictors(study),
         _model(study),
@@ -164,7 +164,8 @@ def _analysed(study: dict[str, Any]) -> str:
     for name, sizes in study.get("sets", {"": study}).items():
         by_class = study["cohort"][f"{name} set: recordings" if name else "recordings"]
         counts = ", ".join(f"{by_class[label]} {label}" for label in study.get("classes") or study["halves"])
-        phrase = f"{sizes['n_recordings']} {recordings} ({counts}) from {sizes['n_speakers']} speakers"
+        phrase = f"{sizes['n_recordings']} {recordings} ({counts}) from {sizes['n_visits']} visits of "
+        phrase += f"{sizes['n_speakers']} speakers"
         phrases.append(f"a {name} set of {phrase}" if name else phrase)
     return _listed(phrases)
 
@@ -172,12 +173,13 @@ def _analysed(study: dict[str, Any]) -> str:
 def _numbers(study: dict[str, Any]) -> str:
     decisions = f"{study['n_decisions']} scored decisions"
     if "sets" not in study:
-        return f"{study['n_speakers']} speakers, {study['n_recordings']} recordings and {decisions}."
+        return f"{_size(study)}, and {decisions}."
     training, test = study["sets"]["training"], study["sets"]["test"]
-    return (
-        f"Training set: {training['n_speakers']} speakers and {training['n_recordings']} recordings. "
-        f"Test set: {test['n_speakers']} speakers, {test['n_recordings']} recordings and {decisions}."
-    )
+    return f"Training set: {_size(training)}. Test set: {_size(test)}, and {decisions}."
+
+
+def _size(sizes: dict[str, Any]) -> str:
+    return f"{sizes['n_speakers']} speakers, {sizes['n_visits']} visits and {sizes['n_recordings']} recordings"
 
 
 def _separation(study: dict[str, Any]) -> str:
@@ -199,9 +201,12 @@ def _preparation(study: dict[str, Any]) -> str:
     if study["from_table"]:
         return "The features were supplied as a finished table."
     steps = _in_words(study["parts"]["preprocess"])
-    return (
+    text = (
         f"Audio was brought to {study['sample_rate']:,} Hz, less its mean{steps and f', and passed through {steps}'}."
     )
+    if any(finding["topic"] == "segmented" for finding in study["findings"]):
+        return f"Each recording was segmented automatically into vowels and speech, which were modelled apart. {text}"
+    return text
 
 
 def _predictors(study: dict[str, Any]) -> str:

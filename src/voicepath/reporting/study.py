@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 import yaml
 from matplotlib.figure import Figure
 
@@ -12,6 +13,8 @@ from voicepath.reporting.feature_plots import plot_distribution
 from voicepath.reporting.ratings import plot_bland_altman, plot_ratings
 from voicepath.reporting.robustness import plot_robustness
 from voicepath.reporting.style import embed, mark_synthetic, template
+from voicepath.stats.cohort import for_sharing
+from voicepath.stats.univariate import FEWEST_SHOWN
 
 
 def render_study(result: Result, study: dict[str, Any]) -> str:
@@ -31,12 +34,23 @@ def render_study(result: Result, study: dict[str, Any]) -> str:
         figure = Figure((9.2, max(3.0, 0.6 * len(groups))), layout="constrained")
         columns = {str(name): name for name in result.features}
         labels = result.design.target.as_classes.labels[-len(result.features) :]
+        speakers = result.design.cohort.rows["speaker"].to_numpy()[-len(result.features) :]
         for ax, name in zip(figure.subplots(1, len(strongest), squeeze=False)[0], strongest, strict=True):
-            plot_distribution(result.features[columns[name]], labels, ax=ax)
+            people = result.features[columns[name]].groupby([labels, speakers]).mean().dropna()
+            people = people[people.groupby(level=0).transform("size") >= FEWEST_SHOWN]
+            if people.empty:
+                ax.set_axis_off()
+                continue
+            plot_distribution(people, people.index.get_level_values(0).to_numpy(), ax=ax)
             mark_synthetic(ax, result.design.cohort.rows)
         figures["distributions"] = embed(figure)
     return template("study.html").render(
         study=study,
+        cohort=for_sharing(pd.DataFrame(study["cohort"].values(), list(study["cohort"]), dtype=object)).to_dict(
+            "index"
+        ),
+        fewest=FEWEST_SHOWN,
+        decided="visit" if "task" in result.design.cohort.rows else "recording",
         has_details=any(finding.details for finding in result.findings),
         figures=figures,
         target=result.design.target,

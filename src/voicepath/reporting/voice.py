@@ -2,21 +2,24 @@
 
 import datetime
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from voicepath.audio.inputs import AudioInput
 from voicepath.clinical.answer import ask
 from voicepath.clinical.followup import follow_up
+from voicepath.clinical.measures import PRESET
+from voicepath.clinical.measuring import INDICES, Panel, VisitMeasures, measure_each
 from voicepath.clinical.norms import Controls, Peers, check_language
-from voicepath.clinical.profile import INDICES, Profile, measure_profile
-from voicepath.clinical.sittings import Sitting, by_person, file_name, find_spans, in_order, is_speech, read_sittings
-from voicepath.clinical.takes import PAUSE_S, PRESET
+from voicepath.clinical.table import ask_for_order
+from voicepath.clinical.takes import PAUSE_S, is_speech
+from voicepath.clinical.visits import Visit, by_person, read_visits
 from voicepath.datasets.labels import is_synthetic
-from voicepath.engines.praat import PitchSettings
 from voicepath.errors import AudioError, check_choice
 from voicepath.evaluation.result import DISCLAIMER
 from voicepath.extraction.analysis import pitch_settings
@@ -28,7 +31,8 @@ from voicepath.progress import progress
 from voicepath.reporting import voice_tables as tables
 from voicepath.reporting.style import template
 from voicepath.reporting.voice_picture import draw_visit
-from voicepath.reporting.voice_tables import first_reasons, short, some
+from voicepath.reporting.voice_tables import first_reasons, short, some, task_name
+from voicepath.screening.faults import file_name
 from voicepath.versions import library_versions
 
 _MOST_VOWELS, _MOST_COMPARED = 3, 15  # rows of the two tables; one vowel fewer fits beside a change
@@ -38,6 +42,7 @@ def render_voice(
     recording: AudioInput,
     later: AudioInput | None = None,
     *,
+    visits: Sequence[Any] | None = None,
     controls: AudioInput | None = None,
     model: VoiceModel | PathLike | None = None,
     language: str | None = None,
@@ -57,6 +62,9 @@ def render_voice(
         Each later visit of one `speaker` is compared with their first.
     later : Recording, path or DataFrame, optional
         A later visit of the same person. Its sheet shows the change.
+    visits : list, optional
+        The names of the visits from first to last, where the manifest does not tell their order. With no order, each
+        visit has its sheet, no change is shown, and a warning asks for it.
     controls : path, DataFrame or list of paths, optional
         The clinic's healthy voices, among which each measure is placed. With labels, only the healthy rows count.
     model : VoiceModel or path, optional
@@ -90,26 +98,28 @@ def render_voice(
     >>> "CPPS (dB), /a/" in page, "Murton et al. 2020" in page
     (True, True)
     """
-    pitch = pitch_settings(pitch_floor, pitch_ceiling, method=pitch_method)
+    panel = Panel.usual(pitch_settings(pitch_floor, pitch_ceiling, method=pitch_method))
     check_language(language)
     if sex is not None:
         check_choice("sex", sex, ("female", "male", "other"))
-    people = _people(recording, later)
-    if not isinstance(textgrid, bool) and sum(len(visit.files) for visits, _ in people for visit in visits) > 1:
+    if not isinstance(textgrid, bool) and later is not None:
         raise ValueError("One TextGrid fits one recording. For several, put each beside its audio, and name none.")
+    textgrid = textgrid or tier is not None
+    people = _people(recording, later, textgrid=textgrid, tier=tier, visits=visits)
     is_saved = isinstance(model, str | os.PathLike)
     request = _Request(
-        pitch=pitch,
+        panel=panel,
         language=language,
         sex=sex or "",
-        textgrid=textgrid or tier is not None,
+        textgrid=textgrid,
         tier=tier,
-        controls=None if controls is None else Controls(controls, pitch),
+        controls=None if controls is None else Controls(controls, panel),
         model=None if model is None else _fitted(load_model(model) if is_saved else model),
         model_name=short(Path(model).name, 40) if is_saved else "",  # type: ignore[arg-type]
     )
-    in_turn = progress(people, "Measuring", "person", len(people)) if len(people) > 1 else people
-    sheets = [sheet for person in in_turn for sheet in request.sheets(*person)]
+    measured = iter(measure_each([visit for own in people for visit in own], panel))
+    in_turn = progress(people, "Drawing", "person", len(people)) if len(people) > 1 else people
+    sheets = [sheet for own in in_turn for sheet in request.sheets([next(measured) for _ in own])]
     return template("voice.html").render(
         sheets=sheets,
         request=request,
@@ -126,7 +136,7 @@ def render_voice(
 class _Request:
     """What was asked for, which is the same for every sheet."""
 
-    pitch: PitchSettings
+    panel: Panel
     language: str | None
     sex: str
     textgrid: PathLike | bool
@@ -135,88 +145,88 @@ class _Request:
     model: VoiceModel | None
     model_name: str
 
-    def sheets(self, visits: list[Sitting], is_order_known: bool) -> list[dict[str, Any]]:
-        """The sheets of one person."""
-        profiles = [measure_profile(visit, find_spans(visit, self.textgrid, self.tier), self.pitch) for visit in visits]
-        sex = next(filter(None, [*(visit.says("sex") for visit in visits), self.sex]), "")
+    def sheets(self, visits: list[VisitMeasures]) -> list[dict[str, Any]]:
+        """The sheets of one person. They show no change unless the order of the visits is known."""
+        sex = next(filter(None, [*(each.visit.says("sex") for each in visits), self.sex]), "")
+        is_order_known = not np.isnan([each.visit.rank for each in visits]).any()
         sheets = []
-        for number, profile in enumerate(profiles):
-            peers = None if self.controls is None else self.controls.peers_of(profile.sitting, sex)
-            change = self._change(profiles[0], profile, peers, is_order_known) if number else None
-            place = f"visit {number + 1} of {len(visits)}" if len(visits) > 1 else ""
-            sheets.append(self._sheet(profile, sex, peers, change) | {"place": place})
+        for number, measured in enumerate(visits):
+            peers = None if self.controls is None else self.controls.peers_of(measured.visit, sex)
+            change = self._change(visits[0], measured, peers) if number and is_order_known else None
+            place = f"visit {number + 1} of {len(visits)}" if is_order_known else f"one of {len(visits)} visits"
+            order = {"place": place * (len(visits) > 1), "is_order_known": is_order_known}
+            sheets.append(self._sheet(measured, sex, peers, change) | order)
         return sheets
 
-    def _sheet(self, profile: Profile, sex: str, peers: Peers | None, change: dict | None) -> dict[str, Any]:
-        vowels = profile.vowels[: _MOST_VOWELS - bool(change)]
-        tasks = [*vowels, *(task for task in profile.tasks if is_speech(task))]
-        columns = [name for name in tables.BY_TASK if any(name in profile.of(task).takes for task in tasks)]
-        unknown = profile.spans["task"][profile.spans["name"] == ""]
-        cautions = [f"{short(task, 16)}: {profile.of(task).problem}" for task in tasks if profile.of(task).problem]
+    def _sheet(self, measured: VisitMeasures, sex: str, peers: Peers | None, change: dict | None) -> dict[str, Any]:
+        visit, vowels = measured.visit, measured.vowels[: _MOST_VOWELS - bool(change)]
+        tasks = [*vowels, *(task for task in measured.tasks if is_speech(task))]
+        columns = [name for name in tables.BY_TASK if any(name in measured.of(task).values for task in tasks)]
+        cautions = [f"{task_name(task)}: {measured.of(task).problem}" for task in tasks if measured.of(task).problem]
         return {
-            "title": _title(profile.sitting),
-            "who": _who(profile.sitting, sex),
-            "is_synthetic": is_synthetic(profile.sitting.rows),
-            "fitness": profile.fitness,
-            "faults": first_reasons(profile.fitness.faults, 160),
-            "cautions": first_reasons("; ".join(cautions), 280),
-            "lead": tables.lead_rows(profile, self.language, peers),
-            "about_indices": tables.caution_about_indices(profile),
+            "title": _title(visit),
+            "who": _who(visit, sex),
+            "is_synthetic": is_synthetic(visit.rows),
+            "quality": measured.quality,
+            "faults": first_reasons(measured.quality.faults, 160),
+            "cautions": first_reasons("; ".join([*cautions, *measured.notes]), 280),
+            "lead": tables.lead_rows(measured, self.language, peers),
+            "about_indices": tables.caution_about_indices(measured),
             "peers": peers,
-            "answer": self.model and tables.answer_in_words(self.model, ask(self.model, profile)),
+            "answer": self.model and tables.answer_in_words(self.model, ask(self.model, measured)),
             "change": change,
             "columns": list(map(tables.label, columns)),
-            "tasks": [tables.task_row(profile, task, columns, peers) for task in tasks],
+            "tasks": [tables.task_row(measured, task, columns, peers) for task in tasks],
             "has_vowel": bool(vowels),
-            "times": {short(task, 16): tables.span_times(profile, task) for task in tasks},
-            "not_shown": some([short(task, 16) for task in profile.vowels if task not in vowels], 4),
-            "unknown": some([short(task, 16) for task in unknown.unique()], 3),
-            "is_segmented": (profile.sitting.rows[["task", "item"]] == "").all(axis=1).any(),
-            "by_sound": profile.spans["by_sound"].any(),
+            "times": {task_name(task): tables.span_times(measured, task) for task in tasks},
+            "not_shown": some([task_name(task) for task in measured.vowels if task not in vowels], 4),
+            "is_segmented": visit.is_segmented,
+            "by_sound": bool(vowels)
+            and (visit.is_segmented or any(part.task.is_unnamed_vowel for part in visit.parts)),
             "tier": short(str(self.tier or ""), 16),
-            "picture": draw_visit(profile, self.pitch, close_up=change is None),
+            "picture": draw_visit(measured, self.panel.pitch, close_up=change is None),
         }
 
-    def _change(self, first: Profile, later: Profile, peers: Peers | None, is_order_known: bool) -> dict[str, Any]:
-        found = follow_up(first, later, self.pitch, peers)
+    def _change(self, first: VisitMeasures, later: VisitMeasures, peers: Peers | None) -> dict[str, Any]:
+        found = follow_up(first, later, self.panel, peers)
         tasks = [row.task for row in found.differences]
         omitted = list(dict.fromkeys(tasks[_MOST_COMPARED:]))
         shown = [row for row in found.differences if row.task not in omitted]
         reasons = [
-            f"{'AVQI and ABI' if task == INDICES else short(task, 16)}: {why}" for task, why in found.left_out.items()
+            f"{'AVQI and ABI' if task == INDICES else task_name(task)}: {why}" for task, why in found.left_out.items()
         ]
-        speakers = {visit.sitting.says("speaker") for visit in (first, later)} - {""}
+        speakers = {each.visit.says("speaker") for each in (first, later)} - {""}
         return {
-            "since": short(first.sitting.date or _title(first.sitting), 40),
+            "earlier": _when(first.visit),
+            "later": _when(later.visit),
             "rows": list(map(tables.change_row, shown)),
             "has_error": any(row.source for row in shown),
             "has_speech": any(is_speech(row.task) for row in shown),
             "left_out": first_reasons("; ".join(reasons), 280),
-            "omitted": some([short(task, 16) for task in omitted], 4),
+            "omitted": some(list(map(task_name, omitted)), 4),
             "rate": found.rate,
-            "first": first.fitness,
-            "has_faults": bool(first.fitness.faults or later.fitness.faults),
-            "is_order_known": is_order_known,
+            "first": first.quality,
+            "has_faults": bool(first.quality.faults or later.quality.faults),
             "two_speakers": len(speakers) > 1,
         }
 
 
-def _people(recording: AudioInput, later: AudioInput | None) -> list[tuple[list[Sitting], bool]]:
-    """Each person's visits, and whether their order is known or only that of the manifest."""
-    visits = _with_sound(read_sittings(recording))
+def _people(recording: AudioInput, later: AudioInput | None, **settings: Any) -> list[list[Visit]]:
+    """Each person's visits, from `read_visits` with these settings. Two inputs are one person's, in that order."""
+    visits = _with_sound(read_visits(recording, **settings))
     if later is None:
-        ordered = ((own, in_order(own)) for own in by_person(visits))
-        return [(in_time or own, in_time is not None) for own, in_time in ordered]
-    visits += _with_sound(read_sittings(later))
+        ask_for_order(visits)
+        return by_person(visits)
+    visits += _with_sound(read_visits(later, **settings))
     if len(visits) > 2:
         raise ValueError(
             f"A visit and a later one must be one visit each, and these hold {len(visits)}. Give the rows of a visit "
             "one speaker and visit; or give one manifest of all the visits."
         )
-    return [(visits, True)]
+    return [visits]
 
 
-def _with_sound(visits: list[Sitting]) -> list[Sitting]:
+def _with_sound(visits: list[Visit]) -> list[Visit]:
     """The visits, if any recording among them holds a sound. Otherwise the first one's error is raised."""
     errors = []
     for file in (file for visit in visits for file in visit.files):
@@ -236,13 +246,16 @@ def _fitted(model: Any) -> VoiceModel:
     return model
 
 
-def _title(visit: Sitting) -> str:
+def _title(visit: Visit) -> str:
     names = [file_name(file) for file in visit.files]
     return short(names[0], 70) if len(names) == 1 else some([short(name, 28) for name in names], 2)
 
 
-def _who(visit: Sitting, sex: str) -> dict[str, str]:
-    name = "" if visit.says("visit").startswith("unnamed") else visit.says("visit")
+def _when(visit: Visit) -> str:
+    return short(visit.name or visit.date or _title(visit), 36)
+
+
+def _who(visit: Visit, sex: str) -> dict[str, str]:
     facts = {"Speaker": visit.says("speaker"), "Sex": sex, "Age": visit.says("age").removesuffix(".0")}
-    facts |= {"Visit": name, "Recorded": visit.date}
+    facts |= {"Visit": visit.name if visit.name != visit.date else "", "Recorded": visit.date}
     return {key: short(value, 24) for key, value in facts.items() if value}

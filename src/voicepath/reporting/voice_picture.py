@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from voicepath.audio import Recording
-from voicepath.audio.inputs import as_recordings
 from voicepath.audio.signals import frames
-from voicepath.clinical.profile import Profile
-from voicepath.clinical.sittings import is_speech
+from voicepath.clinical.measuring import INDICES, VisitMeasures
+from voicepath.clinical.takes import is_speech
+from voicepath.datasets.tasks import task_label
 from voicepath.dsp import cepstrum
 from voicepath.dsp.spectra import log_power
 from voicepath.engines.praat import PitchSettings
@@ -28,10 +28,10 @@ _OVERVIEW_RATE_HZ = 16000
 _LABEL_SHARE = 0.008  # of the width, for each letter of a span's name
 
 
-def draw_visit(profile: Profile, pitch: PitchSettings, close_up: bool) -> str | None:
+def draw_visit(measured: VisitMeasures, pitch: PitchSettings, close_up: bool) -> str | None:
     """The picture as a data address; None if there is no sound to draw."""
     try:
-        analysis, spans = _overview(profile)
+        analysis, spans = _overview(measured)
         track = analysis.pitch(pitch)
     except AudioError:  # the page gives the reason
         return None
@@ -41,28 +41,29 @@ def draw_visit(profile: Profile, pitch: PitchSettings, close_up: bool) -> str | 
         panels = {name: axes(ax) for name, ax in figure.subplot_mosaic(layout, height_ratios=heights).items()}
         _waveform(panels["w"], analysis, spans)
         _spectrogram(panels["s"], analysis, track.times, track.f0)
-        if len(profile.sitting.files) > 1:
+        if len(measured.visit.files) > 1:
             panels["s"].set_xlabel("Time (s), with the spans of all files put end to end")
         if close_up:
-            _close_up(panels["c"], panels["g"], profile, spans)
+            _close_up(panels["c"], panels["g"], measured, spans)
         return embed(figure, "png")
 
 
-def _overview(profile: Profile) -> tuple[Analysis, pd.DataFrame]:
+def _overview(measured: VisitMeasures) -> tuple[Analysis, pd.DataFrame]:
     """The visit's one file, or else its spans joined; and the `audio`, `name`, `start` and `end` of each span."""
     rows = []
-    for audio, (_, span) in zip(as_recordings(profile.spans), profile.spans.iterrows(), strict=True):
-        with contextlib.suppress(AudioError):
-            rows.append((audio, span["name"], span["start"], audio.duration))
+    parts_by_row = {part.row: part for part in measured.visit.parts}
+    for name, task in measured.tasks.items():
+        for row, start, end in task.spans if name != INDICES else ():
+            part = parts_by_row[row]
+            rows.append((part.recording.span(start - part.start, end - part.start), name, start, end - start))
     spans = pd.DataFrame(rows, columns=["audio", "name", "start", "seconds"]).astype({"start": float, "seconds": float})
-    parts = profile.sitting.files
+    parts = measured.visit.files
     if len(parts) > 1:
         parts, spans["start"] = list(spans["audio"]), spans["seconds"].cumsum() - spans["seconds"]
-    if not parts or np.isnan(profile.fitness.rate_hz):
+    if not parts or np.isnan(measured.quality.rate_hz):
         raise AudioError("no sound")
-    first, *others = Resample(int(min(profile.fitness.rate_hz, _OVERVIEW_RATE_HZ))).transform(parts)
-    spans = spans.fillna({"start": 0})
-    return Analysis(first.join(*others)), spans.assign(end=spans["start"] + spans["seconds"])[spans["name"] != ""]
+    first, *others = Resample(int(min(measured.quality.rate_hz, _OVERVIEW_RATE_HZ))).transform(parts)
+    return Analysis(first.join(*others)), spans.assign(end=spans["start"] + spans["seconds"])
 
 
 def _waveform(ax: Axes, analysis: Analysis, spans: pd.DataFrame) -> None:
@@ -73,9 +74,13 @@ def _waveform(ax: Axes, analysis: Analysis, spans: pd.DataFrame) -> None:
     for span in spans.itertuples():
         tint = colour(1 if is_speech(span.name) else 0)
         ax.axvspan(span.start, span.end, facecolor=(tint, 0.15), edgecolor=tint)
-        if span.seconds > _LABEL_SHARE * len(span.name) * analysis.duration:
+        if span.seconds > _LABEL_SHARE * len(task_label(span.name)) * analysis.duration:
             ax.text(
-                (span.start + span.end) / 2, 1.05, literal(span.name), ha="center", transform=ax.get_xaxis_transform()
+                (span.start + span.end) / 2,
+                1.05,
+                literal(task_label(span.name)),
+                ha="center",
+                transform=ax.get_xaxis_transform(),
             )
     ax.set(ylabel="Spans", xlim=(0, analysis.duration), xticks=[], yticks=[])
 
@@ -94,18 +99,18 @@ def _spectrogram(ax: Axes, analysis: Analysis, times: np.ndarray, f0: np.ndarray
         right.set_ylabel("F0 (Hz)", color=colour(1))
 
 
-def _close_up(left: Axes, right: Axes, profile: Profile, spans: pd.DataFrame) -> None:
+def _close_up(left: Axes, right: Axes, measured: VisitMeasures, spans: pd.DataFrame) -> None:
     """The cepstrum and the glottal flow of the longest span of the leading vowel, or else of the speech."""
-    task = next(iter(profile.vowels), profile.speech)
+    task = next(iter(measured.vowels), measured.speech)
     own = spans[spans["name"] == task].sort_values("seconds")
-    if profile.of(task).takes.empty or own.empty:
+    if not measured.of(task).takes or own.empty:
         left.set_axis_off()
         right.set_axis_off()
         return
     audio = own["audio"].iloc[-1].span(0, min(own["seconds"].iloc[-1], _CLOSE_UP_S))
     with contextlib.suppress(AudioError):  # a span can be too faint to analyse alone
-        _cepstrum(left, Analysis(audio), literal(task[:16]))
-        _flow(right, audio, literal(task[:16]))
+        _cepstrum(left, Analysis(audio), literal(task_label(task)[:16]))
+        _flow(right, audio, literal(task_label(task)[:16]))
 
 
 def _cepstrum(ax: Axes, analysis: Analysis, task: str) -> None:

@@ -7,11 +7,12 @@ import pandas as pd
 
 from voicepath.clinical.answer import Answer
 from voicepath.clinical.followup import Difference
+from voicepath.clinical.measures import CPPS, F0, F0_RANGE, F0_SD, PHONATION
+from voicepath.clinical.measuring import INDICES, VisitMeasures
 from voicepath.clinical.norms import Peers, Place, find_cutoff
-from voicepath.clinical.profile import INDICES, Profile
 from voicepath.clinical.published import Cutoff
-from voicepath.clinical.sittings import A, is_speech
-from voicepath.clinical.takes import CPPS, F0, F0_RANGE, F0_SD, PHONATION
+from voicepath.clinical.takes import is_speech
+from voicepath.datasets.tasks import A, task_label
 from voicepath.features.catalog import feature_label
 from voicepath.models.voice_model import VoiceModel
 
@@ -57,7 +58,11 @@ class Lead(NamedTuple):
 
 def label(measure: str, task: str = INDICES) -> str:
     name = _LABELS.get(measure) or feature_label(measure)
-    return name if task == INDICES else f"{name}, {short(task, 16)}"
+    return name if task == INDICES else f"{name}, {task_name(task)}"
+
+
+def task_name(task: str) -> str:
+    return short(task_label(task), 16)
 
 
 def number(measure: str, value: float, sign: str = "") -> str:
@@ -82,18 +87,18 @@ def some(names: list[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def lead_rows(profile: Profile, language: str | None, peers: Peers | None) -> list[Lead]:
+def lead_rows(measured: VisitMeasures, language: str | None, peers: Peers | None) -> list[Lead]:
     """What a clinician reads first."""
-    vowel, speech = next(iter(profile.vowels), A), profile.speech
-    longest = max([vowel, *profile.vowels], key=lambda name: np.nan_to_num(profile.of(name).value(PHONATION)))
+    vowel, speech = next(iter(measured.vowels), A), measured.speech
+    longest = max([vowel, *measured.vowels], key=lambda name: np.nan_to_num(measured.of(name).value(PHONATION)))
     wanted = [(INDICES, "avqi"), (INDICES, "abi"), (vowel, CPPS), (speech, CPPS), (vowel, F0), (speech, F0)]
-    wanted += [(speech if speech in profile.tasks else vowel, F0_RANGE), (longest, PHONATION)]
-    return [_lead(profile, task, measure, language, peers) for task, measure in wanted]
+    wanted += [(speech if speech in measured.tasks else vowel, F0_RANGE), (longest, PHONATION)]
+    return [_lead(measured, task, measure, language, peers) for task, measure in wanted]
 
 
-def caution_about_indices(profile: Profile) -> str:
+def caution_about_indices(measured: VisitMeasures) -> str:
     """How much voiced speech the indices rest on, which moves them."""
-    seconds = profile.of(INDICES).value("seconds")
+    seconds = measured.of(INDICES).value("seconds")
     if np.isnan(seconds):
         return ""
     is_usual = _USUAL_VOICED_S[0] <= seconds <= _USUAL_VOICED_S[1]
@@ -101,30 +106,29 @@ def caution_about_indices(profile: Profile) -> str:
     return f"AVQI 03.01 and ABI rest on {seconds:.1f} s of voiced speech{caution}."
 
 
-def task_row(profile: Profile, task: str, columns: list[str], peers: Peers | None) -> dict[str, object]:
+def task_row(measured: VisitMeasures, task: str, columns: list[str], peers: Peers | None) -> dict[str, object]:
     """A task's takes, each measure, and the share of the controls that lie below it."""
-    figures = profile.of(task)
-    places = [peers.place(profile, task, measure) if peers else None for measure in columns]
-    count = f"{len(figures.takes)} \u00d7 " if len(figures.takes) > 1 else ""
+    own = measured.of(task)
+    places = [peers.place(measured, task, measure) if peers else None for measure in columns]
+    count = f"{len(own.takes)} \u00d7 " if len(own.takes) > 1 and not is_speech(task) else ""
     return {
-        "name": short(task, 16),
-        "length": "" if figures.takes.empty else f"{count}{figures.value('seconds'):.1f} s",
+        "name": task_name(task),
+        "length": f"{count}{own.value('seconds'):.1f} s" if own.takes else "",
         "cells": [
-            number(name, figures.value(name)) if name in figures.takes or not is_speech(task) else ""
-            for name in columns
+            number(name, own.value(name)) if name in own.values or not is_speech(task) else "" for name in columns
         ],
         "places": [f"{place.below}/{place.n}" if place else "" for place in places] if any(places) else [],
     }
 
 
-def span_times(profile: Profile, task: str) -> str:
+def span_times(measured: VisitMeasures, task: str) -> str:
     """Where a task lies in the recording. Speech is summarised."""
-    spans = profile.spans[profile.spans["name"] == task]
-    if len(profile.sitting.files) > 1 or spans[["start", "end"]].isna().any(axis=None):
-        return f"{len(spans)} span{'s' * (len(spans) > 1)}"
+    spans = [(start, end) for _, start, end in measured.of(task).spans]
+    if len(measured.visit.files) > 1 or not spans:
+        return f"{len(spans)} span{'s' * (len(spans) != 1)}"
     if is_speech(task) and len(spans) > 1:
-        return f"{len(spans)} spans from {spans['start'].min():.2f} to {spans['end'].max():.2f} s"
-    return some([f"{span.start:.2f} to {span.end:.2f} s" for span in spans.itertuples()], _MOST_TIMES)
+        return f"{len(spans)} spans from {spans[0][0]:.2f} to {spans[-1][1]:.2f} s"
+    return some([f"{start:.2f} to {end:.2f} s" for start, end in spans], _MOST_TIMES)
 
 
 def change_row(difference: Difference) -> dict[str, str]:
@@ -167,15 +171,15 @@ def answer_in_words(model: VoiceModel, answer: Answer) -> tuple[str, str]:
     return said, f"{meaning} Caution: {problem}." if problem else meaning
 
 
-def _lead(profile: Profile, task: str, measure: str, language: str | None, peers: Peers | None) -> Lead:
-    figures = profile.of(task)
-    value = figures.value(measure)
+def _lead(measured: VisitMeasures, task: str, measure: str, language: str | None, peers: Peers | None) -> Lead:
+    own = measured.of(task)
+    value = own.value(measure)
     if np.isnan(value):
-        return Lead(label(measure, task), DASH, first_reasons(figures.problem or "no pitch found", 90), None, False, "")
-    found = find_cutoff(profile, task, measure, language)
+        return Lead(label(measure, task), DASH, first_reasons(own.problem or "no pitch found", 90), None, False, "")
+    found = find_cutoff(measured, task, measure, language)
     note, cutoff = (short(found, 40), None) if isinstance(found, str) else ("", found)
     is_beyond = cutoff is not None and (value > cutoff.value if cutoff.dysphonic_above else value < cutoff.value)
-    controls = _among(measure, peers.place(profile, task, measure)) if peers else ""
+    controls = _among(measure, peers.place(measured, task, measure)) if peers else ""
     return Lead(label(measure, task), number(measure, value), note, cutoff, is_beyond, controls)
 
 

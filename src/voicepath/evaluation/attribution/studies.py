@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from voicepath.datasets.labels import positive_classes
+from voicepath.datasets.visits import each_row_alone
 from voicepath.evaluation.attribution.credit import Credit, selection, weighted_sum
 from voicepath.evaluation.attribution.table import Attributions, tabulate
 from voicepath.evaluation.attribution.walk import credit_of
@@ -64,14 +65,14 @@ def _told_positive(model: Any) -> Any:
 
 
 def _credit_alone(model: Any, X: pd.DataFrame, reference: pd.DataFrame | None) -> Credit:
-    """With no speakers, so that no two rows are fused."""
+    """No two rows are fused."""
 
     def typical_rows() -> pd.DataFrame:
         if reference is None:
             raise ValueError("This model keeps no record of its training data, so it needs `reference` recordings.")
         return reference
 
-    X, classes = X.drop(columns="speaker", errors="ignore"), classes_of(model)
+    X, classes = each_row_alone(X), classes_of(model)
     outputs = _without_interval(score(model, X, classes, decline=False).outputs, classes)
     credit = credit_of(model, X, typical_rows, classes).summing_to(outputs)
     if credit.values.empty and "path" not in X:

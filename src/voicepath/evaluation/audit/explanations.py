@@ -13,6 +13,8 @@ from voicepath.evaluation.cohort import TRAINING, StudySet
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut
 from voicepath.models.recipes.describing import outline
+from voicepath.stats.cohort import by_person
+from voicepath.stats.univariate import FEWEST_SHOWN
 
 _OLDER_FROM, _YOUNGER_UNDER = 45, 30
 _NEED_A_PAUSE = ("noise", "room")
@@ -75,10 +77,11 @@ def _confounded(design: Design, part: StudySet, evidence: str) -> str:
     subject = "rating" if design.target.classes is None else "label"
     text = f"The {subject} is confounded with {' and '.join(known)}: {evidence}."
     if "age" in known:
-        labels = design.target.as_classes.labels[part.rows]
-        medians = design.cohort.rows["age"][part.rows].groupby(labels).median().dropna()
-        ages = ", ".join(f"{age:.0f} for {label}" for label, age in medians.items())
-        text += f" The median age at recording is {ages}."
+        rows = design.cohort.rows.assign(label=design.target.as_classes.labels)[part.rows]
+        by_class = by_person(rows, "age", "label").groupby("label")
+        medians = by_class.median()[by_class.size() >= FEWEST_SHOWN]
+        ages = ", ".join(f"{age:.3g} for {label}" for label, age in medians.items())
+        text += f" The median age is {ages}." if ages else ""
     return in_set(part.name, text)
 
 
@@ -135,9 +138,10 @@ def _beyond_age(design: Design, outcomes: Any, audit: Audit, confounded: bool) -
     if audit.matched_auc is not None:
         who = f"controls {'of the same sex ' if 'sex' in known else ''}within 5 years of age"
         patients = int(outcomes.is_patient[outcomes.scored.any(axis=0)].sum())
+        decided = "visits" if "task" in design.cohort.rows else "recordings"
         text = (
             f"Against {who}, the model's AUC for patients is {audit.matched_auc}; "
-            f"{audit.matched_patients} of {patients} patient recordings have such a match."
+            f"{audit.matched_patients} of {patients} patient {decided} have such a match."
         )
         if not audit.matched_patients:
             text = f"No patient has {who}, so the model's score cannot be told apart from age."

@@ -18,6 +18,7 @@ from voicepath.evaluation.cohort import StudySet
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut
 from voicepath.models.recipes.describing import outline
+from voicepath.models.tasks import SEGMENTED_IN_TRAINING
 
 __all__ = ["Finding", "findings"]
 
@@ -55,7 +56,7 @@ def _duplicates(design: Design, part: StudySet) -> Iterator[Finding]:
     pairs = [pair for pair in design.cohort.duplicates if part.rows[pair[0]]]
     if not pairs:
         return
-    text = f"Duplicate audio was found in {count(len(pairs), 'pair')} of recordings."
+    text = f"Duplicate audio was found in {count(len(pairs), 'pair')} of {design.cohort.row_noun}s."
     if not part.name:
         text += " No fold trains on one copy and tests on the other."
     if conflicts := sum(design.target.y[first] != design.target.y[second] for first, second in pairs):
@@ -113,7 +114,7 @@ def _recordings(design: Design, held_out: HeldOut, part: StudySet) -> Iterator[F
         # What follows a colon in a cause may be a file's name.
         kinds = Counter(re.split("[:,]", reason)[0] for cause in causes for reason in cause.split("; "))
         counted = some(f"{kind} ({size})" for kind, size in kinds.most_common())
-        text = f"{rows.sum()} of {part.rows.sum()} recordings ({by_class}) {what}: {counted}."
+        text = f"{rows.sum()} of {part.rows.sum()} {design.cohort.row_noun}s ({by_class}) {what}: {counted}."
         details = tuple(f"{path} ({cause})" for path, cause in zip(paths[rows], causes, strict=True))
         yield Finding(topic, topic != "quality", in_set(part.name, text), details)
 
@@ -186,6 +187,8 @@ def _unchecked(design: Design) -> Iterator[Finding]:
 
 
 def _note(warning: str) -> Finding:
+    if warning == SEGMENTED_IN_TRAINING:
+        return Finding("segmented", False, warning)
     what, _, causes = warning.partition(":")
     details = (causes.strip(" \n."),) if causes else ()
     return Finding("model", True, f"In some folds: {what.rstrip('.')}.", details)

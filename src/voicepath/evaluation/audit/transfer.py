@@ -76,8 +76,8 @@ def unfamiliar(design: Design, held_out: HeldOut) -> Iterator[Finding]:
     classes = ", ".join(f"{size} {label}" for label, size in by_class.items())
     kinds = some(f"{kind} ({size})" for kind, size in by_kind.items())
     text = (
-        f"{rows.sum()} of {is_scored.sum()} scored recordings ({classes}) are unfamiliar to the model: {kinds}. They "
-        "count in the metrics, and a trained model would decline them."
+        f"{rows.sum()} of {is_scored.sum()} scored {design.cohort.row_noun}s ({classes}) are unfamiliar to the model: "
+        f"{kinds}. They count in the metrics, and a trained model would decline them."
     )
     details = design.cohort.identifiers["path"][rows] + " (" + reasons[rows] + ")"
     alarm = bool(rows.sum() > _MANY_UNFAMILIAR * is_scored.sum())
@@ -96,8 +96,7 @@ def describe_sets(design: Design, audit: Audit) -> dict[str, dict[str, Any]]:
     cohort = design.cohort
     return {
         part.name: {
-            "n_recordings": part.rows.sum(),
-            "n_speakers": cohort.rows["speaker"][part.rows].nunique(),
+            **cohort.counts(part.rows),
             "n_unlabelled": len(part.unlabelled),
             "sample_rates": _rates(cohort, part),
             "medians": _medians(cohort, part),

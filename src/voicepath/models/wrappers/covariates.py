@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.preprocessing import OneHotEncoder
 
 from voicepath.audio.inputs import AudioInput, as_manifest
+from voicepath.datasets.numeric import is_numeric_column, read_numbers
 from voicepath.datasets.speakers import optional_speakers
 from voicepath.errors import ManifestError
 from voicepath.models.fitting import fit_by_speaker
@@ -117,7 +118,8 @@ class Covariates(TransformerMixin, BaseEstimator):
 
 def categories_of(values: pd.DataFrame) -> dict[str, list[str]]:
     """The values of each column that is not numeric."""
-    return {name: sorted(map(str, values[name].dropna().unique())) for name in values.select_dtypes(exclude="number")}
+    names = [name for name in values if not is_numeric_column(values[name])]
+    return {name: sorted(map(str, values[name].dropna().unique())) for name in names}
 
 
 def encode(values: pd.DataFrame, categories: dict[str, list[str]]) -> pd.DataFrame:
@@ -125,7 +127,7 @@ def encode(values: pd.DataFrame, categories: dict[str, list[str]]) -> pd.DataFra
     parts = [values[[]]]
     for name, column in values.items():
         if name not in categories:
-            parts.append(column.astype(float))
+            parts.append(read_numbers(column))
         elif categories[name]:
             text = column.astype(object).map(str).to_frame()
             encoder = OneHotEncoder(categories=[categories[name]], handle_unknown="ignore", sparse_output=False)

@@ -10,7 +10,8 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from voicepath.datasets.speakers import optional_speakers
-from voicepath.datasets.visits import check_one_label_per_decision, decision_units, task_names, without_item
+from voicepath.datasets.tasks import split_name, written_names, written_tasks
+from voicepath.datasets.visits import check_one_label_per_decision, decision_units
 from voicepath.errors import ManifestError, VoicepathWarning
 from voicepath.models.base import MetaPredictor, classes_of, take
 from voicepath.models.fitting import fit_copy
@@ -29,8 +30,8 @@ class TaskFusion(MetaPredictor):
     """A model for each `task`. Repeats of a task are averaged, and then the tasks of one `speaker` and `visit`.
 
     Each row gets its visit's probabilities or rating, unless it could not be scored itself. Without a `speaker` column,
-    each row stands alone. `VoiceModel` does this by itself for a manifest with a `task` column. `Conformal` weighs
-    a regressor's tasks by what each tells.
+    each row stands alone. `VoiceModel` does this by itself for a manifest with a `task` column, and there the spans of
+    one file are one visit. `Conformal` weighs a regressor's tasks by what each tells.
 
     With an `item` column, each vowel is a task of its own, such as "vowel /a/". A vowel with under three training
     speakers in a class is left out with a warning, and its rows get no probability. A model that was trained without
@@ -45,6 +46,8 @@ class TaskFusion(MetaPredictor):
     ----------
     estimators_ : dict
         Each task's fitted copy.
+    pooled_tasks_ : list of str
+        The tasks whose `item` is not read. There are none, except in a model that was saved with those vowels pooled.
 
     Examples
     --------
@@ -57,6 +60,8 @@ class TaskFusion(MetaPredictor):
     >>> np.allclose(*model.predict_proba(visits[:2]))  # one person's two tasks
     True
     """
+
+    version = 2
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -80,11 +85,12 @@ class TaskFusion(MetaPredictor):
         if "task" not in X or X["task"].isna().any():
             raise ManifestError("Every recording needs a 'task' once any has one. Fill the gaps, or remove the column.")
         y = np.asarray(y)
-        tasks = task_names(X)
+        tasks = written_names(X)
         speakers = optional_speakers(X, groups)
         check_one_label_per_decision(X, y)
         self._learn_classes(y)
         self.estimators_ = {}
+        self.pooled_tasks_: list[str] = []
         rare = _rare_vowels(tasks, y, speakers, self._is_regressor())
         for task in np.unique(tasks).tolist():
             if task in rare:
@@ -151,26 +157,31 @@ class TaskFusion(MetaPredictor):
         return np.where(np.isnan(own), np.nan, fused[units])
 
     def _tasks(self, X: pd.DataFrame) -> np.ndarray:
-        if "task" in X:
-            return task_names(X)
-        known = list(dict.fromkeys(map(without_item, self.estimators_)))
-        if len(known) > 1:
-            raise ManifestError(f"This model needs a manifest with a 'task' column: one of {known}.")
-        return task_names(X.filter(["item"]).assign(task=known[0]))
+        if "task" not in X:
+            known = list(dict.fromkeys(map(_without_item, self.estimators_)))
+            if len(known) > 1:
+                raise ManifestError(f"This model needs a manifest with a 'task' column: one of {known}.")
+            X = X.filter(["item"]).assign(task=known[0])
+        tasks = written_tasks(X)
+        return np.where(np.isin(tasks, self.pooled_tasks_), tasks, written_names(X))
 
     def _known_as(self, task: str, has_items: bool) -> str | None:
         """The key of the model that scores a task, if any does."""
         if task in self.estimators_:
             return task
-        related = [known for known in self.estimators_ if without_item(known) == without_item(task)]
-        if task != without_item(task):
-            return without_item(task) if related == [without_item(task)] else None
+        related = [known for known in self.estimators_ if _without_item(known) == _without_item(task)]
+        if task != _without_item(task):
+            return _without_item(task) if related == [_without_item(task)] else None
         if len(related) > 1 and not has_items:
             raise ManifestError(
                 f"This model knows {related} apart, so it needs an 'item' column that names each row's vowel. "
                 "`segment` writes one."
             )
         return related[0] if len(related) == 1 else None
+
+
+def _without_item(name: str) -> str:
+    return split_name(name)[0]
 
 
 def _rare_vowels(tasks: np.ndarray, y: np.ndarray, speakers: np.ndarray | None, of_ratings: bool) -> set[str]:
@@ -184,8 +195,8 @@ def _rare_vowels(tasks: np.ndarray, y: np.ndarray, speakers: np.ndarray | None, 
         if of_ratings:
             support[task] = people[rows].nunique()
     needed = min(FEWEST_RATED if of_ratings else FEWEST_SPEAKERS, max(support.values(), default=0))
-    itemised = {without_item(task) for task in support if task != without_item(task)}
-    return {task for task in support if without_item(task) in itemised and support[task] < needed}
+    itemised = {_without_item(task) for task in support if task != _without_item(task)}
+    return {task for task in support if _without_item(task) in itemised and support[task] < needed}
 
 
 def with_task_fusion(estimator: Any, fuse: Callable[[Any], Any] = TaskFusion) -> Any:

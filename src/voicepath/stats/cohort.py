@@ -8,8 +8,13 @@ import pandas as pd
 from scipy import stats
 
 from voicepath.datasets.labels import positive_classes
+from voicepath.datasets.numeric import is_numeric_column, read_numbers
 from voicepath.datasets.speakers import speakers_of
+from voicepath.datasets.visits import count, visit_numbers, with_visits
 from voicepath.errors import check_choice
+from voicepath.stats.univariate import FEWEST_SHOWN, FEWEST_TESTED
+
+COUNTED = ("recordings", "visits", "speakers")
 
 
 def cohort_table(
@@ -23,8 +28,8 @@ def cohort_table(
     """Who is in a study: counts, and some columns by class.
 
     The tests compare the classes that the table shows: two by Mann-Whitney and Kolmogorov-Smirnov, more by
-    Kruskal-Wallis, and categories by chi-squared. A person counts once in each class, and those in several classes are
-    left out of the tests.
+    Kruskal-Wallis, and categories by chi-squared. A person counts once in each class, and the spans of one file are one
+    recording. People in several classes, and classes of fewer than three people, are left out of the tests.
 
     Parameters
     ----------
@@ -49,6 +54,7 @@ def cohort_table(
     >>> vp.evaluation.cohort_table(data, ["sex"])[["healthy", "pathological"]]
                   healthy pathological
     recordings         20           20
+    visits             20           20
     speakers           20           20
     sex: female  10 (50%)     10 (50%)
     sex: male    10 (50%)     10 (50%)
@@ -59,17 +65,26 @@ def cohort_table(
     return cohort_by_set({"": data}, columns, label, patients)
 
 
+def by_person(data: pd.DataFrame, column: str, label: str) -> pd.Series:
+    """A value for each class and speaker: their first category, or the mean of a number over their visits."""
+    if not is_numeric_column(data[column]):
+        return data.groupby([label, "speaker"])[column].first().dropna()
+    keys = [data[label], data["speaker"], visit_numbers(data)]
+    return read_numbers(data[column]).groupby(keys).mean().groupby(level=[0, 1]).mean().dropna()
+
+
 def _table(data: pd.DataFrame, columns: Sequence[str], label: str) -> pd.DataFrame:
     data = data.assign(speaker=speakers_of(data)).reset_index(drop=True).dropna(subset=label).astype({label: object})
-    by_class = data.groupby(label)
+    data = with_visits(data, label)
+    counts = {name: count(own) for name, own in data.groupby(label)}
     rows: dict[str, dict[Any, Any]] = {
-        "recordings": by_class.size().astype(str).to_dict(),
-        "speakers": by_class["speaker"].nunique().astype(str).to_dict(),
+        what: {name: str(getattr(own, what)) for name, own in counts.items()} for what in COUNTED
     }
     for name in (name for name in columns if name in data and name != label and data[name].notna().any()):
-        numeric = pd.api.types.is_numeric_dtype(data[name])
-        people = data.groupby([label, "speaker"])[name].agg("mean" if numeric else "first").dropna()
+        numeric = is_numeric_column(data[name])
+        people = by_person(data, name, label)
         once = people[~people.index.get_level_values("speaker").duplicated(keep=False)]
+        once = once[once.groupby(label).transform("size") >= FEWEST_TESTED]
         tests = _tests(once, once.index.get_level_values(label), numeric)
         if numeric:
             rows[f"{name}, median (quartiles)"] = people.groupby(label).agg(_quartiles).to_dict() | tests
@@ -109,9 +124,20 @@ def cohort_by_set(
         table = _table(data, columns, label)
         table = table.reindex(columns=[*classes, *table.columns.drop(classes, errors="ignore")])
         table = table.astype(dict.fromkeys(classes, object))
-        table.iloc[:2, : len(classes)] = table.iloc[:2, : len(classes)].fillna("0")  # recordings and speakers
+        table.loc[list(COUNTED), classes] = table.loc[list(COUNTED), classes].fillna("0")
         tables.append(table.add_prefix(f"{name} set: " if name else "", axis=0))
     return pd.concat(tables)
+
+
+def for_sharing(table: pd.DataFrame) -> pd.DataFrame:
+    """A table from `cohort_by_set` in which a class of fewer than five people has only its counts."""
+    table = table.copy()
+    for row in (row for row in table.index if row.endswith("speakers")):
+        prefix = row.removesuffix("speakers")
+        summaries = [name for name in table.index if name.startswith(prefix) and name[len(prefix) :] not in COUNTED]
+        small = [name for name, size in table.loc[row].items() if isinstance(size, str) and int(size) < FEWEST_SHOWN]
+        table.loc[summaries, small] = ""
+    return table
 
 
 def _quartiles(values: pd.Series) -> str:

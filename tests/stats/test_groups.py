@@ -10,8 +10,8 @@ from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.multitest import multipletests
 
 import voicepath as vp
-from voicepath.clinical.statistics import effects, rank_test
 from voicepath.errors import ManifestError, VoicepathWarning
+from voicepath.stats.univariate import effects, rank_test
 
 GROUPS = ["healthy", "cyst", "palsy", "reflux"]
 
@@ -210,3 +210,20 @@ def test_a_person_in_two_groups_is_left_out(people):
 def test_a_manifest_that_cannot_answer_is_refused_before_measuring(people, call, message):
     with pytest.raises(ManifestError, match=message):
         call(people)
+
+
+def test_a_group_of_under_three_people_is_described_and_never_tested(people):
+    data = people[(people["label"] == "healthy") | people.index.isin([41, 45])]
+    row = vp.compare_groups(data, X=data[["x"]]).loc["x"]
+    assert row[["p", "q", "effect_size", "cliffs_delta", "adjusted_difference", "adjusted_p"]].isna().all()
+    cysts = people["x"][[41, 45]]
+    assert row[["n_cyst", "mean_cyst", "sd_cyst"]].tolist() == pytest.approx([2, cysts.mean(), cysts.std()])
+    assert [tick.get_text() for tick in vp.reporting.plot_groups(data, data["x"]).get_yticklabels()] == [
+        "healthy\nn = 30"
+    ]
+    assert vp.evaluation.cohort_table(data).filter(like="p_").columns.empty
+
+    with_more = pd.concat([data, people[people["label"] == "palsy"]])
+    samples = (people["x"][people["label"] == name] for name in ("healthy", "palsy"))
+    found = vp.compare_groups(with_more, X=with_more[["x"]]).loc["x"]
+    assert found["p"] == pytest.approx(stats.kruskal(*samples).pvalue)

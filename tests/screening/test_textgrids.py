@@ -71,3 +71,11 @@ def test_only_an_interval_that_is_labelled_vowel_gets_an_item(write, voice, tmp_
         grid_with(0.5, 1.5, label).save(str(tmp_path / "visit.TextGrid"))
         items += vp.segment(path, textgrid=True)["item"].tolist()
     assert items == ["a", None]
+
+
+@pytest.mark.parametrize("seconds", [2, 5])
+def test_a_textgrid_of_another_length_than_its_audio_is_refused(tmp_path, write, seconds):
+    path = write("visit.wav", np.random.default_rng(0).normal(0, 0.1, seconds * 16000))
+    grid_with(0.5, 1.5).save(str(tmp_path / "visit.TextGrid"))
+    with pytest.raises(ManifestError, match=f"does not fit audio of {seconds} s"):
+        spans_of(path)

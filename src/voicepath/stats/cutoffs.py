@@ -7,7 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from voicepath.clinical.measures import (
+from voicepath.datasets.labels import positive_classes
+from voicepath.errors import ManifestError
+from voicepath.features import Family
+from voicepath.files import PathLike
+from voicepath.stats.inputs import (
     CLINICAL,
     for_each_task,
     in_one_group,
@@ -15,14 +19,9 @@ from voicepath.clinical.measures import (
     measure_table,
     speaker_means,
 )
-from voicepath.clinical.statistics import auc_interval, without_gaps
-from voicepath.datasets.labels import positive_classes
-from voicepath.errors import ManifestError
-from voicepath.features import Family
-from voicepath.files import PathLike
+from voicepath.stats.univariate import FEWEST_TESTED, auc_interval, without_gaps
 
 N_RESAMPLES, N_FOLDS, N_REPEATS = 1000, 10, 5
-_FEWEST_SPEAKERS = 3
 
 
 def cutoffs(
@@ -46,7 +45,7 @@ def cutoffs(
         The manifest, with `speaker`. A person's recordings are averaged, and those who are both patient and control
         are left out. Several tasks or vowels are reported apart, under a first index level `task`.
     features : list of str or Family, default ("acoustic", "cpp")
-        The families to measure.
+        The families to measure in each visit, as `measure_visits` does. Visits with /a/ and speech add AVQI and ABI.
     label : str, default "label"
         The column that holds the classes.
     positive, negative : label or list of labels, optional
@@ -82,21 +81,22 @@ def cutoffs(
     """
     rows = manifest_rows(data, label)
     patients = patient_classes(rows[label], positive, negative)
-    is_patient = rows[label].isin(patients)
-    rows = in_one_group(rows, is_patient.where(rows[label].notna()))
-    table = measure_table(data, features, X, studied=label, keep_columns=keep_columns, n_jobs=n_jobs, memory=memory)
+    rows = in_one_group(rows, rows[label].isin(patients).where(rows[label].notna()))
+    rows, table = measure_table(
+        rows, data, features, X, studied=label, keep_columns=keep_columns, n_jobs=n_jobs, memory=memory
+    )
 
-    def analyse(part: pd.DataFrame) -> pd.DataFrame:
-        side = is_patient[part.index]
-        groups = [speaker_means(table, own).to_numpy() for own in (part[side], part[~side])]
-        if min(map(len, groups)) < _FEWEST_SPEAKERS:
+    def analyse(part: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
+        side = part[label].isin(patients)
+        groups = [speaker_means(measures, own).to_numpy() for own in (part[side], part[~side])]
+        if min(map(len, groups)) < FEWEST_TESTED:
             raise ManifestError(
-                f"A cut-off needs {_FEWEST_SPEAKERS} patients and as many controls; there are {len(groups[0])} and "
+                f"A cut-off needs {FEWEST_TESTED} patients and as many controls; there are {len(groups[0])} and "
                 f"{len(groups[1])}."
             )
-        return _cutoffs(groups[0], groups[1], random_state).set_axis(table.columns)
+        return _cutoffs(groups[0], groups[1], random_state).set_axis(measures.columns)
 
-    return for_each_task(rows, analyse).assign(positive=" or ".join(map(str, patients)))
+    return for_each_task(rows, table, analyse).assign(positive=" or ".join(map(str, patients)))
 
 
 def patient_classes(labels: pd.Series, positive: Any = None, negative: Any = None) -> list[Any]:
@@ -119,7 +119,7 @@ def _cutoffs(patients: np.ndarray, controls: np.ndarray, seed: int) -> pd.DataFr
     sign = np.where(is_lower, -1, 1)
     found = np.full((len(sign), 7), np.nan)
     for columns, (ill, well) in without_gaps([sign * patients, sign * controls]):
-        if min(len(ill), len(well)) >= _FEWEST_SPEAKERS:
+        if min(len(ill), len(well)) >= FEWEST_TESTED:
             found[columns] = _estimates(ill, well, seed)
     found[:, :3] *= sign[:, None]
     found[:, 1:3].sort(axis=1)

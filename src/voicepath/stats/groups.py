@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voicepath.clinical.adjustment import GroupModel, columns_to_adjust, covariates
-from voicepath.clinical.measures import (
+from voicepath.datasets.labels import negative_class, positive_classes
+from voicepath.errors import ManifestError
+from voicepath.features import Family
+from voicepath.files import PathLike
+from voicepath.stats.adjustment import GroupModel, covariates, with_covariates
+from voicepath.stats.inputs import (
     CLINICAL,
     for_each_task,
     in_one_group,
@@ -16,11 +20,15 @@ from voicepath.clinical.measures import (
     measure_table,
     speaker_means,
 )
-from voicepath.clinical.statistics import auc_interval, false_discovery, hedges_g, holm, rank_test, without_gaps
-from voicepath.datasets.labels import negative_class, positive_classes
-from voicepath.errors import ManifestError
-from voicepath.features import Family
-from voicepath.files import PathLike
+from voicepath.stats.univariate import (
+    auc_interval,
+    false_discovery,
+    hedges_g,
+    holm,
+    rank_test,
+    without_gaps,
+    without_small_groups,
+)
 
 _MOST_GROUPS = 100
 
@@ -47,7 +55,7 @@ def compare_groups(
         The manifest, with `speaker`. Rows with no group are left out, and so are people who are in several. Several
         tasks or vowels are reported apart, under a first index level `task`.
     features : list of str or Family, default ("acoustic", "cpp")
-        The families to measure.
+        The families to measure in each visit, as `measure_visits` does. Visits with /a/ and speech add AVQI and ABI.
     label : str, default "label"
         The column that holds the groups.
     positive, negative : label or list of labels, optional
@@ -72,7 +80,7 @@ def compare_groups(
     DataFrame
         A row for each measure, with `n_speakers` and these columns. Intervals, in `_low` and `_high`, are for 95%.
 
-        - `n_<group>`, `median_<group>`, `q1_<group>` and `q3_<group>`.
+        - `n_<group>`, `mean_<group>`, `sd_<group>`, `median_<group>`, `q1_<group>` and `q3_<group>`.
         - `test`, `p` and `q` (Benjamini-Hochberg): Mann-Whitney's for two groups, and Kruskal-Wallis's for more. For
           more, each pair's Mann-Whitney test follows as `p_<group>_vs_<other>`, with Holm's correction.
         - `effect_size` (Hedges' g), `cliffs_delta`, `difference` (of means) and `adjusted_difference` (by least
@@ -80,6 +88,8 @@ def compare_groups(
           groups less the first or, with more, all patients less the controls. With more and no controls they are NaN.
         - `adjusted_p` and `adjusted_q`: the F test of all groups, over the `n_adjusted` people who have the columns
           in `adjusted_for`. With nothing to adjust for, the adjusted values are NaN.
+
+        A group in which fewer than three people have a measure takes no part in its tests and effects.
 
         With `pairs`, the index ends in `feature`, `group` and `reference`. Each row has the effects and differences
         of `group` less `reference`, and `p` and `adjusted_p`, both with Holm's correction over that measure's pairs.
@@ -97,15 +107,17 @@ def compare_groups(
             f"A comparison needs from 2 to {_MOST_GROUPS} groups, and the column {label!r} has {len(groups)}. For a "
             "rating or another number, use correlate."
         )
-    adjusted_for = columns_to_adjust(rows, adjust, label)
+    rows, adjusted_for = with_covariates(rows, adjust, label)
     rows = in_one_group(rows, rows[label])
-    table = measure_table(data, features, X, studied=label, keep_columns=keep_columns, n_jobs=n_jobs, memory=memory)
+    rows, table = measure_table(
+        rows, data, features, X, studied=label, keep_columns=keep_columns, n_jobs=n_jobs, memory=memory
+    )
 
-    def compare(part: pd.DataFrame) -> pd.DataFrame:
-        comparison = _Comparison(table, part, label, groups, adjusted_for)
+    def compare(part: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
+        comparison = _Comparison(measures, part, label, groups, adjusted_for)
         return comparison.pairs() if pairs else comparison.summary(controls)
 
-    return for_each_task(rows, compare)
+    return for_each_task(rows, table, compare)
 
 
 def ordered_groups(labels: pd.Series, positive: Any = None, negative: Any = None) -> tuple[list[Any], list[Any]]:
@@ -133,7 +145,7 @@ class _Comparison:
         self.features = table.columns
         self.values = speaker_means(table, rows).to_numpy()
         self.members = np.column_stack([(labels == name).to_numpy(bool) for name in self.groups])
-        self.samples = [self.values[member] for member in self.members.T]
+        self.samples = self._samples(self.members)
         self.adjusted_for = [name for name in adjusted_for if rows[name].notna().any()]
         self.covariates = covariates(rows, self.adjusted_for)
         self.pair_numbers = [(second, first) for first, second in combinations(range(len(self.groups)), 2)]
@@ -151,8 +163,8 @@ class _Comparison:
         parts = [
             pd.DataFrame({"n_speakers": np.isfinite(self.values).sum(axis=0)}),
             *(
-                _quartiles(sample).add_suffix(f"_{name}")
-                for name, sample in zip(self.groups, self.samples, strict=True)
+                _described(self.values[member]).add_suffix(f"_{name}")
+                for name, member in zip(self.groups, self.members.T, strict=True)
             ),
             pd.DataFrame(tests),
             self._main_contrast(controls).drop(columns="adjusted_p"),
@@ -185,26 +197,31 @@ class _Comparison:
         elif is_control.any() and not is_control.all():
             sides = np.column_stack([self.members[:, side].any(axis=1) for side in (is_control, ~is_control)])
             name = f"all other groups - {' and '.join(map(str, controls))}"
-            table = _contrast([self.values[side] for side in sides.T], self._model(sides), 1, 0)
+            table = _contrast(self._samples(sides), self._model(sides), 1, 0)
         else:
             name, table = "", _contrast(self.samples, self.model, 1, 0) * np.nan
         table.insert(0, "contrast", name)
         return table
 
+    def _samples(self, members: np.ndarray) -> list[np.ndarray]:
+        return without_small_groups([self.values[member] for member in members.T])
+
     def _model(self, members: np.ndarray) -> GroupModel:
         """With nothing to adjust for, nothing is fitted, so that no plain difference passes for an adjusted one."""
-        values = self.values if self.adjusted_for else np.full_like(self.values, np.nan)
+        values = np.full_like(self.values, np.nan)
+        for member in members.T & np.isfinite(self.covariates).all(axis=1) if self.adjusted_for else ():
+            [values[member]] = without_small_groups([self.values[member]])
         return GroupModel(values, members.astype(float), self.covariates)
 
 
-def _quartiles(sample: np.ndarray) -> pd.DataFrame:
+def _described(sample: np.ndarray) -> pd.DataFrame:
     quartiles = np.full((sample.shape[1], 3), np.nan)
     for columns, (values,) in without_gaps([sample]):
         if len(values):
             quartiles[columns] = np.percentile(values, [50, 25, 75], axis=0).T
-    table = pd.DataFrame(quartiles, columns=["median", "q1", "q3"])
-    table.insert(0, "n", np.isfinite(sample).sum(axis=0))
-    return table
+    people = pd.DataFrame(sample)
+    moments = pd.DataFrame({"n": people.count(), "mean": people.mean(), "sd": people.std()})
+    return moments.join(pd.DataFrame(quartiles, columns=["median", "q1", "q3"]))
 
 
 def _contrast(samples: list[np.ndarray], model: GroupModel, group: int, reference: int) -> pd.DataFrame:

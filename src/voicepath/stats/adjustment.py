@@ -8,27 +8,35 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from voicepath.clinical.measures import numbers_in
-from voicepath.clinical.statistics import correlation_p, pearson
+from voicepath.datasets.numeric import is_numeric_column, read_numbers, warn_of_far_values
 from voicepath.errors import check_choice
+from voicepath.stats.univariate import correlation_p, pearson
 
 
-def columns_to_adjust(rows: pd.DataFrame, adjust: Sequence[str] | None, studied: str) -> list[str]:
-    """Those named, or else age and sex; less the column that is `studied`, and any that is empty."""
+def with_covariates(rows: pd.DataFrame, adjust: Sequence[str] | None, studied: str) -> tuple[pd.DataFrame, list[str]]:
+    """The rows with the numbers among their covariates read, and the names of all the covariates.
+
+    They are those named, or else age and sex; less the column that is `studied`, and any that is empty.
+    """
     if isinstance(adjust, str):
         raise ValueError(f"adjust must be a list of columns, such as ['age', 'sex']; got {adjust!r}.")
     for name in adjust or ():
         check_choice("column", name, list(map(str, rows.columns)))
     names = ("age", "sex") if adjust is None else adjust
-    return [name for name in names if name in rows and name != studied and rows[name].notna().any()]
+    names = [name for name in names if name in rows and name != studied]
+    numbers = {name: read_numbers(rows[name]) for name in names if name == "age" or is_numeric_column(rows[name])}
+    for column in numbers.values():
+        warn_of_far_values(column)
+    rows = rows.assign(**numbers)
+    return rows, [name for name in names if rows[name].notna().any()]
 
 
 def covariates(rows: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     """A row for each speaker: the mean of each number, and 0 or 1 for each category. What is missing is NaN."""
     parts = [rows[[]]]
     for name in columns:
-        if name == "age" or pd.api.types.is_numeric_dtype(rows[name]):
-            parts.append(numbers_in(rows, name))
+        if pd.api.types.is_numeric_dtype(rows[name]):
+            parts.append(rows[name].astype(float))
         else:
             indicators = pd.get_dummies(rows[name].astype(object), dtype=float, drop_first=True)
             parts.append(indicators.mask(rows[name].isna(), axis=0))

@@ -8,6 +8,10 @@ import pandas as pd
 from scipy import stats
 from scipy.special import expit, logit
 
+FEWEST_TESTED = 3
+"""A group of fewer people gets no test, effect size or plot."""
+FEWEST_SHOWN = 5
+"""A page that is made for sharing shows no summary of fewer people."""
 Z_95 = stats.norm.ppf(0.975)
 _EXACT_UP_TO = 8  # the size of the smaller group up to which SciPy's Mann-Whitney test is exact, if nothing ties
 
@@ -40,10 +44,11 @@ def effects(
     The test is over `classes`, by default those two: Mann-Whitney's or, for more, Kruskal-Wallis's, without people who
     are in several classes. In a paired design it is Wilcoxon's or Friedman's. With no patients, there is no g.
     """
-    sides = _speaker_means(table, speakers, [is_patient, ~is_patient], paired)
+    sides = without_small_groups(_speaker_means(table, speakers, [is_patient, ~is_patient], paired))
     size = hedges_g(*sides)["effect_size"].to_numpy()
     if classes is not None and len(np.unique(classes)) > 2:
         sides = _speaker_means(table, speakers, [classes == name for name in np.unique(classes)], paired)
+        sides = without_small_groups(sides)
     p = _paired_rank_test(sides) if paired else rank_test(sides)
     sizes = {"effect_size": size, "direction": direction(size)} if is_patient.any() else {}
     return pd.DataFrame(sizes | {"p": p, "q": false_discovery(p)}, table.columns)
@@ -56,7 +61,7 @@ def correlations(table: pd.DataFrame, values: np.ndarray, speakers: np.ndarray) 
     """
     measures, ratings = paired_means(table, values, speakers)
     n = measures.count().to_numpy()
-    rho = np.where(n >= 3, pearson(measures.rank().to_numpy(), ratings.rank().to_numpy()), np.nan)
+    rho = np.where(n >= FEWEST_TESTED, pearson(measures.rank().to_numpy(), ratings.rank().to_numpy()), np.nan)
     p = correlation_p(rho, n - 2)
     return pd.DataFrame(
         {"n_speakers": n, "rho": rho, "direction": direction(rho), "p": p, "q": false_discovery(p)}, table.columns
@@ -102,6 +107,11 @@ def without_gaps(groups: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, lis
     for number, size in enumerate(sizes.T):
         columns = np.flatnonzero(batch == number)
         yield columns, [group[:n, columns] for group, n in zip(ordered, size, strict=True)]
+
+
+def without_small_groups(groups: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The groups, with NaN in each column that too few of a group have for a test or an effect size."""
+    return [np.where(np.isfinite(group).sum(axis=0) >= FEWEST_TESTED, group, np.nan) for group in groups]
 
 
 def rank_test(groups: Sequence[np.ndarray]) -> np.ndarray:

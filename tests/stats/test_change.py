@@ -37,7 +37,7 @@ def test_each_later_visit_is_compared_with_the_first_in_each_person_and_on_avera
 def test_visits_months_apart_under_one_label_are_not_repeats(column):
     data, table = visits_of(["2024-01-05", "2024-06-01", "2024-12-24"], n_speakers=100)
     data = data.assign(label=np.where(data["visit"] < "2024-02", "pre", "post")).rename(columns={"visit": column})
-    assert vp.change(data, X=table).loc["x0", "smallest_change"] == pytest.approx(2.77 * 0.5, rel=0.1)
+    assert vp.change(data, X=table).loc["x0", "repeat_sd"] == pytest.approx(0.5, rel=0.1)
     single = vp.change(data[data["take"] == 1], X=table).loc["x0"]
     assert single[["smallest_change", "icc", "n_rose"]].isna().all()
 
@@ -63,7 +63,12 @@ def test_the_intervals_of_the_iccs_cover_the_truth():
 
 @pytest.mark.parametrize(
     "names",
-    [["Baseline", "1 month", "12 months"], [0, 6, 12], pd.to_datetime(["2023-12-01", "2024-02-01", "2024-10-01"])],
+    [
+        ["Baseline", "1 month", "12 months"],
+        ["pre-op", "6 weeks", "3 months"],
+        [0, 6, 12],
+        pd.to_datetime(["2023-12-01", "2024-02-01", "2024-10-01"]),
+    ],
 )
 def test_an_order_that_is_plain_is_not_asked_for(names):
     data, table = visits_of(names, n_speakers=200)
@@ -71,7 +76,7 @@ def test_an_order_that_is_plain_is_not_asked_for(names):
 
 
 def test_an_order_is_never_taken_from_the_alphabet():
-    data, table = visits_of(["6 weeks", "3 months"])
+    data, table = visits_of(["winter", "autumn"])
     with pytest.raises(ValueError, match="Say in which order"):
         vp.change(data, X=table)
     data, table = visits_of(["pre", "post", "later"])
@@ -84,3 +89,32 @@ def test_a_corpus_that_numbers_all_its_visits_gives_each_persons_first_and_secon
     data, table = visits_of([1, 2])
     numbered = data.assign(visit=100 * data["visit"] + data["speaker"])
     pd.testing.assert_frame_equal(vp.change(numbered, X=table), vp.change(data, X=table))
+
+
+@pytest.mark.parametrize(("n_speakers", "n_takes"), [(1, 2), (2, 2), (20, 3)])
+def test_one_in_twenty_unchanged_people_is_beyond_the_error_however_few_the_repeats(n_speakers, n_takes):
+    keys = [range(n_speakers), ["pre", "post"], range(n_takes)]
+    data = pd.MultiIndex.from_product(keys, names=["speaker", "visit", "take"]).to_frame(index=False)
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(len(data), 4000 // n_speakers)))
+    assert vp.change(data, X=noise, per_speaker=True)["beyond_error"].mean() == pytest.approx(0.05, abs=0.012)
+
+
+def test_a_persons_limit_is_that_of_the_t_test_on_their_takes():
+    data = pd.DataFrame({"speaker": "one", "visit": ["pre"] * 3 + ["post"] * 2})
+    takes = pd.DataFrame({"x": [1.0, 1.5, 2.5, 4.0, 5.0]})
+    own = vp.change(data, X=takes, per_speaker=True).iloc[0]
+    assert own[["earlier_visit", "later_visit"]].tolist() == ["pre", "post"]
+    limits = stats.ttest_ind(takes["x"][3:], takes["x"][:3]).confidence_interval()
+    assert own["smallest_change"] == pytest.approx(np.ptp(limits) / 2)
+
+
+def test_a_row_that_is_listed_twice_is_no_repeat():
+    data = pd.DataFrame({"path": list("xxy"), "speaker": "one", "visit": ["pre", "pre", "post"]})
+    with pytest.warns(VoicepathWarning, match="listed twice, and count once; the first is row 2"):
+        own = vp.change(data, X=pd.DataFrame({"x": [1.0, 1.0, 1.1]}), per_speaker=True)
+    assert own["beyond_error"].isna().all()
+
+
+def test_the_change_of_two_people_gets_no_test():
+    data, table = visits_of(["pre", "post"], n_speakers=2)
+    assert vp.change(data, X=table)[["p", "ci_low", "difference"]].isna().iloc[0].tolist() == [True, True, False]

@@ -5,10 +5,10 @@ import numpy as np
 from voicepath.audio.activity import find_sounds
 from voicepath.audio.screening import SILENT_DB
 from voicepath.audio.signals import frame_levels
-from voicepath.clinical.sustained import BREAK_S, Interval, find_bursts, find_vowels
-from voicepath.clinical.textgrids import Span
 from voicepath.extraction.analysis import Analysis
 from voicepath.features.tasks import SURELY_SPEECH, speech_evidence, which_vowel
+from voicepath.screening.sustained import BREAK_S, Interval, find_bursts, find_vowels
+from voicepath.screening.textgrids import Span
 
 SHORTEST_SPAN_S = 0.2
 _SOFT_EDGE_S = {"vowel": 0.3, "speech": 0.6}  # the longest fading of a vowel, and the longest weak syllable

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from voicepath.clinical.adjustment import columns_to_adjust, covariates, partial_correlations
-from voicepath.clinical.measures import CLINICAL, for_each_task, manifest_rows, measure_table, numbers_in
-from voicepath.clinical.statistics import Z_95, correlations, false_discovery, paired_means
+from voicepath.datasets.numeric import read_numbers, warn_of_far_values
 from voicepath.errors import ManifestError
 from voicepath.features import Family
 from voicepath.files import PathLike
+from voicepath.stats.adjustment import covariates, partial_correlations, with_covariates
+from voicepath.stats.inputs import CLINICAL, for_each_task, manifest_rows, measure_table
+from voicepath.stats.univariate import FEWEST_TESTED, Z_95, correlations, false_discovery, paired_means
 
 
 def correlate(
@@ -31,7 +32,7 @@ def correlate(
     data : DataFrame
         The manifest, with `speaker`. Several tasks or vowels are reported apart, under a first index level `task`.
     features : list of str or Family, default ("acoustic", "cpp")
-        The families to measure.
+        The families to measure in each visit, as `measure_visits` does. Visits with /a/ and speech add AVQI and ABI.
     target : str
         The column that holds the numbers, such as "vhi", or ordered categories. Rows without one are left out.
     adjust : list of str, optional
@@ -61,14 +62,17 @@ def correlate(
     (True, 'age, sex')
     """
     rows = manifest_rows(data, target)
-    ratings = ratings_in(rows, target)
-    adjusted_for = columns_to_adjust(rows, adjust, target)
-    table = measure_table(data, features, X, studied=target, keep_columns=keep_columns, n_jobs=n_jobs, memory=memory)
+    rows[target] = ratings_in(rows, target)
+    warn_of_far_values(rows[target])
+    rows, adjusted_for = with_covariates(rows, adjust, target)
+    rows, table = measure_table(
+        rows, data, features, X, studied=target, keep_columns=keep_columns, n_jobs=n_jobs, memory=memory
+    )
 
-    def analyse(part: pd.DataFrame) -> pd.DataFrame:
-        return _correlate(table.loc[part.index], ratings[part.index], part, adjusted_for)
+    def analyse(part: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
+        return _correlate(measures, part[target].astype(float), part, adjusted_for)
 
-    return for_each_task(rows[ratings.notna()], analyse)
+    return for_each_task(rows.dropna(subset=target), table, analyse)
 
 
 def ratings_in(rows: pd.DataFrame, target: str) -> pd.Series:
@@ -76,12 +80,12 @@ def ratings_in(rows: pd.DataFrame, target: str) -> pd.Series:
     column = rows[target]
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered and column.cat.categories.dtype.kind == "O":
         return column.cat.codes.where(column.notna()).astype(float)
-    return numbers_in(rows, target)
+    return read_numbers(column)
 
 
 def _correlate(table: pd.DataFrame, ratings: pd.Series, rows: pd.DataFrame, adjusted_for: list[str]) -> pd.DataFrame:
     speakers = rows["speaker"].to_numpy()
-    if rows["speaker"].nunique() < 3 or ratings.nunique() < 2:
+    if rows["speaker"].nunique() < FEWEST_TESTED or ratings.nunique() < 2:
         raise ManifestError(f"A correlation needs three speakers or more, who differ in {ratings.name!r}.")
     result = correlations(table, ratings.to_numpy(), speakers)
     low, high = _interval(result["rho"], result["n_speakers"] - 2)

@@ -9,6 +9,7 @@ from voicepath.errors import AudioError, ManifestError
 Span = tuple[float, float, str]
 
 _SAME_TIME_S = 0.05
+_SAME_LENGTH_S = 0.15  # decoders pad a compressed file by up to this
 
 
 def textgrid_beside(recording: Recording) -> Path:
@@ -49,13 +50,17 @@ def _choose_tier(path: Path, grid: praat.TextGrid, tier: str | None) -> list[Spa
 
 def _shift(path: Path, grid: praat.TextGrid, recording: Recording) -> float:
     """A part that was extracted with its times preserved starts at 0 once it is saved, and its TextGrid does not."""
-    if grid.start == 0:
+    try:
+        duration = (recording if recording.path is None else Recording(recording.path, channel=0)).duration
+    except AudioError:  # whatever measures the recording gives the reason
         return 0
-    duration = (recording if recording.path is None else Recording(recording.path, channel=0)).duration
+    if grid.start == 0 and abs(grid.end - duration) < _SAME_LENGTH_S:
+        return 0
     if abs(grid.end - grid.start - duration) < min(_SAME_TIME_S, abs(grid.start) / 2):
         return grid.start
     if grid.start > 0 and grid.end < duration + _SAME_TIME_S:  # it marks a part of the whole recording
         return 0
     raise ManifestError(
-        f"{path}: runs from {grid.start:g} to {grid.end:g} s, which does not fit audio of {duration:g} s."
+        f"{path}: runs from {grid.start:g} to {grid.end:g} s, which does not fit audio of {duration:g} s. "
+        "Was it made for another recording, or was this one cut since?"
     )

@@ -1,0 +1,1 @@
+"""Statistics on measures, with no model: groups, cut-offs, correlations and change."""
