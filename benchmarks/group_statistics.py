@@ -1,4 +1,4 @@
-"""How often the intervals of the statistics on measures hold the truth, and their speed beside a loop of SciPy's.
+"""How often intervals hold the truth and changes are found, and the speed of the statistics beside a loop of SciPy's.
 
 Usage: python -m benchmarks.group_statistics
 """
@@ -32,6 +32,31 @@ def coverage(n_patients, n_controls, shift, n_studies=2000):
     return {name: ((found[f"{name}_low"] <= x) & (x <= found[f"{name}_high"])).mean() for name, x in truths.items()}
 
 
+def flagged(n_speakers, n_takes, shift, n_people=40000):
+    """The share of people whom `change` finds beyond the repeat error, and that of the limit for single takes.
+
+    Takes have an SD of 1. The true change is `shift` standard errors of a person's difference, and at 2.8 a test at
+    5% that knew the SD would find 80%. The limit for single takes is 1.96 √2 times the estimated SD.
+    """
+    keys = [range(n_speakers), ["pre", "post"], range(n_takes)]
+    data = pd.MultiIndex.from_product(keys, names=["speaker", "visit", "take"]).to_frame(index=False)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(len(data), n_people // n_speakers)))
+    table = table.add((data["visit"] == "post") * shift * np.sqrt(2 / n_takes), axis=0)
+    own, sd = vp.change(data, X=table, per_speaker=True), vp.change(data, X=table)["repeat_sd"]
+    is_beyond_single = own["difference"].abs().div(sd, level="feature") > 1.96 * np.sqrt(2)
+    return own["beyond_error"].mean(), is_beyond_single.mean()
+
+
+def change_rates():
+    """False alarms and power, for some numbers of people and of takes at each visit."""
+    rates = {
+        design: [*flagged(*design, shift=0), *flagged(*design, shift=2.8)]
+        for design in [(1, 2), (2, 2), (5, 3), (20, 2), (20, 3), (100, 3)]
+    }
+    columns = pd.MultiIndex.from_product([["unchanged", "changed"], ["change", "limit for single takes"]])
+    return pd.DataFrame(rates, columns).T.rename_axis(["people", "takes"])
+
+
 def seconds(work):
     start = time.process_time()
     work()
@@ -58,4 +83,5 @@ def speed(n_speakers=208, n_columns=6373):
 
 if __name__ == "__main__":
     designs = [(20, 20, 1), (50, 50, 1), (150, 60, 0.5), (150, 60, 2)]
-    print(pd.DataFrame({design: coverage(*design) for design in designs}).round(2), speed().round(2), sep="\n\n")
+    print(pd.DataFrame({design: coverage(*design) for design in designs}).round(2))
+    print(change_rates().round(3), speed().round(2), sep="\n\n")

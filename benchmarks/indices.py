@@ -94,7 +94,7 @@ def cpu_seconds():
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (published, rates, ratings, praat)}
-    warnings.simplefilter("ignore", vp.errors.MeasurementWarning)
+    warnings.simplefilter("ignore", vp.errors.VoicepathWarning)
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

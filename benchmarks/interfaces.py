@@ -82,6 +82,7 @@ def tasks(folder):
             in_pipeline(vp.models.make_classifier("rf"), "label"),
         ),
         "segment": Task("visits", vp.segment, command="segment {}"),
+        "measure": Task("visits", vp.measure_visits, command="measure {}"),
         "indices": Task("spans", vp.indices, command="indices {}"),
         "inspect": Task("spans", vp.reporting.render_voice, command="inspect {}"),
         "ratings": Task(

@@ -3,17 +3,18 @@
 Run: python -m benchmarks.speech_cuts
 """
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
 import voicepath as vp
 from tests.references.corpora import ROOT
-from voicepath.audio.inputs import as_recordings
-from voicepath.clinical.takes import CPPS, measure_speech
-from voicepath.extraction.analysis import pitch_settings
+from voicepath.clinical.measures import CPPS
 
 
 def main():
+    warnings.simplefilter("ignore", vp.errors.VoicepathWarning)
     passages = vp.read_manifest(ROOT / "pvqd" / "spans.csv").query("task == 'speech'")
     sentences = vp.read_manifest(ROOT / "pvqd" / "timing.csv").query("item.str.len() > 1")
     rows = []
@@ -26,10 +27,11 @@ def main():
         row = {}
         for cut, spans in cuts.items():
             row["mean over spans", cut] = vp.features.CPP(voiced=False).extract(spans).table[CPPS].mean()
-            row["the page", cut] = measure_speech(as_recordings(spans), pitch_settings()).values[CPPS]
+            speech = spans.filter(["path", "start", "end"]).assign(task="speech")
+            row["measure_visits", cut] = vp.measure_visits(speech)[f"speech_{CPPS}"].item()
         rows.append(pd.Series(row))
     table = pd.DataFrame(rows)
-    for method in ("mean over spans", "the page"):
+    for method in ("mean over spans", "measure_visits"):
         spread = np.ptp(table[method].to_numpy(), axis=1)
         print(
             f"{method}: the cuts differ by {spread.mean():.2f} dB, at most {spread.max():.2f}, in {len(table)} visits"
