@@ -110,7 +110,8 @@ def test_each_number_takes_effect_or_is_refused(part, voice):
     for name, value in part.get_params().items():
         if type(value) not in (int, float):
             continue
-        other = {"pitch_floor": 150, "pitch_ceiling": 110, "range_db": 10}.get(name, type(value)(value * 0.6 or 1))
+        chosen = {"pitch_floor": 150, "pitch_ceiling": 110, "range_db": 10, "share": 0.0}
+        other = chosen.get(name, type(value)(value * 0.6 or 1))
         try:
             changed = run(clone(part).set_params(**{name: other}), [recording])
         except ValueError:

@@ -23,7 +23,7 @@ class NamedParts(BaseEstimator):
         params = super().get_params(deep)
         try:
             parts = self.named_parts() if deep else {}
-        except (ValueError, TypeError, ImportError):  # `fit` refuses a bad setting; `clone` and `repr` must not
+        except ValueError, TypeError, ImportError:  # `fit` refuses a bad setting; `clone` and `repr` must not
             parts = {}
         for name, part in parts.items():
             params[name] = part

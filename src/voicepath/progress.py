@@ -2,14 +2,11 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 
-
-def progress(items: Iterable[T], description: str, unit: str, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], description: str, unit: str, total: int | None = None) -> Iterable[T]:
     """The items, with a bar on standard error. A log file gets fewer updates than a terminal."""
     interval = 0.2 if sys.stderr.isatty() else 5
     return tqdm(items, description, total, leave=False, unit=unit, delay=3, mininterval=interval, position=0)

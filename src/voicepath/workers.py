@@ -9,14 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
-from typing import TypeVar
 
 import psutil
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
 
 WORTH_WORKERS_S = 6.0
 """Starting workers takes half as long as this, and two of them save the other half."""
@@ -26,7 +23,7 @@ _CHECK_EVERY_S = 0.5
 _history = {"done_alone_s": 0.0}  # work that workers could have shared, since any were last used
 
 
-def run_in_parallel(
+def run_in_parallel[T](
     jobs: Sequence[Callable[[], T]], n_jobs: int | None, *, warm_up: int = 1, in_bulk: bool = False
 ) -> Iterator[T]:
     """The result of each job, in order, on whichever backend of joblib's is in force.
@@ -77,7 +74,7 @@ def _repays(seconds: list[float], warm_up: int, n_left: int) -> bool:
     return trial > _TRIAL_S and trial / (len(seconds) - warm_up) * n_left > needed
 
 
-def _in_workers(
+def _in_workers[T](
     jobs: Sequence[Callable[[], T]], n_jobs: int | None, starts_processes: bool, in_bulk: bool
 ) -> Iterator[T]:
     _history["done_alone_s"] = 0.0
@@ -89,7 +86,7 @@ def _in_workers(
     return chain.from_iterable(Parallel(n_jobs=n_jobs, return_as="generator", **options)(tasks))
 
 
-def _run_all(jobs: Sequence[Callable[[], T]]) -> list[T]:
+def _run_all[T](jobs: Sequence[Callable[[], T]]) -> list[T]:
     return [job() for job in jobs]
 
 

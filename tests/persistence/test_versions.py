@@ -18,6 +18,7 @@ from voicepath.persistence.migrations import STEPS
 from voicepath.persistence.names import PARTS, part_class, version_of
 from voicepath.persistence.probes import probe_recordings
 from voicepath.preprocessing import Step
+from voicepath.preprocessing.augmentation import RandomStep
 
 FILE = Path(__file__).with_name("numbers.json")
 KINDS = ("spectrum", "f0", "cpp", "roughness", "harmonics", "voicing")
@@ -33,6 +34,8 @@ MEASURING |= {kind.__name__: kind() for kind in (Content, Chain, Sounds)}  # wha
 def numbers_of(part):
     """Each feature's mean size over a rough vowel, a vowel between pauses and syllables; many go in groups."""
     probes = probe_recordings(22050, 2)[2:]
+    if isinstance(part, RandomStep):  # its seed is a hash of the samples, whose last bits differ between processors
+        probes = [vp.Recording(np.round(probe.samples * 32768) / 32768, probe.sample_rate) for probe in probes]
     if isinstance(part, Step):
         changed = [recording.samples for recording in part.transform(probes)]
         return [float(value) for samples in changed for value in (len(samples), samples.std(), np.diff(samples).std())]

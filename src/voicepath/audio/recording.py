@@ -109,7 +109,7 @@ class _Array:
 
 @dataclass(frozen=True)
 class _Joined:
-    parts: tuple["Recording", ...]
+    parts: tuple[Recording, ...]
 
     def read(self) -> tuple[np.ndarray, int]:
         samples, rates = zip(*(part.read() for part in self.parts), strict=True)
@@ -249,7 +249,7 @@ class Recording:
             raise AudioError(error.cause, self.source) from error
         return samples, sample_rate
 
-    def then(self, operation: Operation) -> "Recording":
+    def then(self, operation: Operation) -> Recording:
         """Add a step that is applied on reading.
 
         Parameters
@@ -264,7 +264,7 @@ class Recording:
         """
         return self._derive(self._origin, (*self._operations, operation))
 
-    def span(self, start: float | None = None, end: float | None = None) -> "Recording":
+    def span(self, start: float | None = None, end: float | None = None) -> Recording:
         """Take a part of the recording.
 
         Parameters
@@ -285,7 +285,7 @@ class Recording:
                 return self._derive(replace(origin, start=offset + (start or 0), end=stop), self._operations)
         return self.then(_Span(start, end))
 
-    def join(self, *others: "Recording") -> "Recording":
+    def join(self, *others: Recording) -> Recording:
         """Put other recordings after this one.
 
         Parameters
@@ -303,7 +303,7 @@ class Recording:
         joined._name = " + ".join(part.source for part in parts)
         return joined
 
-    def _derive(self, origin: Origin, operations: tuple[Operation, ...]) -> "Recording":
+    def _derive(self, origin: Origin, operations: tuple[Operation, ...]) -> Recording:
         derived = object.__new__(Recording)
         derived._name, derived._origin, derived._operations = self._name, origin, operations
         return derived

@@ -19,7 +19,7 @@ def load(
     sheet: str | None,
     encoding: str | None,
     one_file_per_speaker: bool = False,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """The manifest of the inputs, once it is certain that none of the outputs would replace a file that is read."""
     from voicepath.audio.inputs import describe_rows
     from voicepath.cli.guards import files_read, protect
@@ -42,7 +42,7 @@ def listed(names: str | None) -> list[str]:
     return [name.strip() for name in (names or "").split(",") if name.strip()]
 
 
-def extractor_of(features: str) -> "FeatureExtractor":
+def extractor_of(features: str) -> FeatureExtractor:
     """The extractor of the families that an option lists, which must fit in a table."""
     from voicepath.extraction.family import SequenceFamily
     from voicepath.features import FeatureExtractor
@@ -53,7 +53,7 @@ def extractor_of(features: str) -> "FeatureExtractor":
     return extractor
 
 
-def column_named(data: "pd.DataFrame", name: str) -> str:
+def column_named(data: pd.DataFrame, name: str) -> str:
     """A column by the header that the user knows, which reading may have put in lower case or renamed."""
     from voicepath.datasets.headers import standard_name
 
@@ -84,7 +84,7 @@ def measuring(folder: Path, jobs: int, scheduler: str | None) -> Iterator[None]:
 
 
 def name_problems(
-    paths: "pd.Series", problems: "pd.Series", failed: "pd.Series", listed_in: Path, unit: str = "recordings"
+    paths: pd.Series, problems: pd.Series, failed: pd.Series, listed_in: Path, unit: str = "recordings"
 ) -> None:
     """Print the recordings or visits that failed, and count those with a note."""
     for path, problem in zip(paths[failed][:50], problems[failed], strict=False):

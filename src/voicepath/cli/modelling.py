@@ -218,13 +218,13 @@ def recipes() -> None:
         print(f"{name:14} {vp.load_recipe(name).description}")
 
 
-def _model(recipe: "vp.Recipe", adjust: str | None, target: str | None, data: "pd.DataFrame") -> "vp.models.VoiceModel":
+def _model(recipe: vp.Recipe, adjust: str | None, target: str | None, data: pd.DataFrame) -> vp.models.VoiceModel:
     make = vp.make_model if target is None else vp.make_regressor
     if adjust is None:
         return make(recipe)
     return make(recipe, adjust=[column_named(data, name.strip()) for name in adjust.split(",")])
 
 
-def _report(result: "vp.Result", output: Path) -> None:
+def _report(result: vp.Result, output: Path) -> None:
     report = result.save(output)
     print(f"{result}\n\nThe report is {report}")

@@ -109,7 +109,7 @@ def stats(
     _write(report, settings, output, list(files_read([input], data)))
 
 
-def _write(report: "StatisticsReport", settings: dict, output: Path, read: list[Path]) -> None:
+def _write(report: StatisticsReport, settings: dict, output: Path, read: list[Path]) -> None:
     import pandas as pd
 
     from voicepath.cli.guards import protect
@@ -136,7 +136,7 @@ def _write(report: "StatisticsReport", settings: dict, output: Path, read: list[
         print(f"Note: {n_earlier} other tables or figures in {output} are not from this run.", file=sys.stderr)
 
 
-def _plotted(names: list[str], extractor: "FeatureExtractor", data: "pd.DataFrame") -> list[str]:
+def _plotted(names: list[str], extractor: FeatureExtractor, data: pd.DataFrame) -> list[str]:
     from voicepath.clinical.measures import measure_names
     from voicepath.clinical.table import INDEX_NAMES
     from voicepath.errors import check_choice
@@ -148,7 +148,7 @@ def _plotted(names: list[str], extractor: "FeatureExtractor", data: "pd.DataFram
     return names
 
 
-def _studied_column(data: "pd.DataFrame", name: str) -> str:
+def _studied_column(data: pd.DataFrame, name: str) -> str:
     """A column of the manifest, checked before anything is measured."""
     from voicepath.stats.inputs import manifest_rows
 
@@ -159,7 +159,7 @@ def _studied_column(data: "pd.DataFrame", name: str) -> str:
     return column
 
 
-def _save_figures(files: "dict[Path, Figure]") -> None:
+def _save_figures(files: dict[Path, Figure]) -> None:
     from voicepath.reporting.saving import MissingFontError, save_figure
 
     refusals = []

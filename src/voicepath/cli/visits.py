@@ -102,12 +102,12 @@ def indices(
     _write_visits(table, ["avqi", "abi"], "indices", output)
 
 
-def _absolute(paths: "pd.Series") -> list[str]:
+def _absolute(paths: pd.Series) -> list[str]:
     """So that a table can be read as a manifest from any folder."""
     return [str(Path(path).absolute()) for path in paths]
 
 
-def _write_visits(table: "pd.DataFrame", measures: list[str], what: str, output: Path) -> None:
+def _write_visits(table: pd.DataFrame, measures: list[str], what: str, output: Path) -> None:
     from voicepath.files import write_table
 
     write_table(table, output)

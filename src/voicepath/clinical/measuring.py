@@ -41,7 +41,7 @@ class Panel(NamedTuple):
     with_indices: bool = True
 
     @classmethod
-    def usual(cls, pitch: PitchSettings = PitchSettings()) -> "Panel":  # noqa: B008
+    def usual(cls, pitch: PitchSettings = PitchSettings()) -> Panel:  # noqa: B008
         """The panel of the table of visits and of a patient's page."""
         limits = {"pitch_floor": pitch.floor, "pitch_ceiling": pitch.ceiling}
         voicing_range = None if pitch.floor is None else (pitch.floor, pitch.ceiling)

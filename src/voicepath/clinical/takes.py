@@ -51,7 +51,7 @@ class Take:
         """It raises AudioError if the take holds no sound."""
         return Analysis(Recording(self.samples, self.sample_rate))
 
-    def between(self, start: float, end: float) -> "Take":
+    def between(self, start: float, end: float) -> Take:
         """A stretch of this take, in seconds from its start."""
         first, stop = round(start * self.sample_rate), round(end * self.sample_rate)
         if first == 0 and stop >= len(self.samples):

@@ -156,7 +156,7 @@ def _labels(visits: pd.DataFrame, labels: str) -> list[str | None]:
                 return None if kind == "uncertain" else kind
         return None
 
-    return list(map(label, visits.pop("healthy"), visits["diagnosis"].fillna("").str.split(", ")))
+    return list(map(label, visits.pop("healthy"), visits["diagnosis"].fillna("").str.split(", "), strict=True))
 
 
 def _rows(visits: pd.DataFrame, audio: dict[tuple[str, str], str], task: str, folder: PathLike) -> pd.DataFrame:

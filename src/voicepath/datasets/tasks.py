@@ -93,7 +93,7 @@ def parse_task(task: str, item: str = "") -> Task:
 
 def tasks_of(manifest: pd.DataFrame) -> list[Task]:
     """The task of each row."""
-    return list(map(parse_task, text_of(manifest, "task"), text_of(manifest, "item")))
+    return list(map(parse_task, text_of(manifest, "task"), text_of(manifest, "item"), strict=True))
 
 
 def task_label(name: str) -> str:

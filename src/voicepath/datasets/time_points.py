@@ -4,9 +4,7 @@ import re
 import unicodedata
 from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
-
-T = TypeVar("T")
+from typing import NamedTuple
 
 
 class Stage(IntEnum):
@@ -61,7 +59,7 @@ class TimePoint(NamedTuple):
     event: str
     is_plainly_a_time: bool
 
-    def precedes(self, other: "TimePoint") -> bool:
+    def precedes(self, other: TimePoint) -> bool:
         """Whether this is surely the earlier. If neither precedes the other, the names do not tell."""
         if self.event and other.event and self.event != other.event:
             return False  # "after surgery" may come before or after "before therapy"
@@ -113,5 +111,5 @@ def _plain(text: str) -> str:
     return _RUNS_ON.sub(r"\1 ", lowered.replace("_", " ")).strip()
 
 
-def _looked_up(word: str, patterns: dict[T, str]) -> T | None:
+def _looked_up[T](word: str, patterns: dict[T, str]) -> T | None:
     return next((meaning for meaning, pattern in patterns.items() if re.fullmatch(pattern, word)), None)

@@ -5,7 +5,6 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import requests
 
@@ -13,8 +12,6 @@ from voicepath import __version__
 from voicepath.errors import ManifestError, VoicepathWarning
 from voicepath.files import keep_a_copy
 from voicepath.progress import progress
-
-T = TypeVar("T")
 
 PAUSES_S = (0.5, 1, 2, 4, 8)  # before each new try; one that gets further than any before starts them afresh
 _LONGEST_PAUSE_S, _TIMEOUT_S = 120, 60
@@ -65,7 +62,7 @@ def _append(url: str, partial: Path) -> None:
             file.writelines(progress(response.iter_content(_CHUNK_BYTES), partial.stem[1:], "block", count))
 
 
-def _retrying(url: str, attempt: Callable[[], T], bytes_so_far: Callable[[], int]) -> T:
+def _retrying[T](url: str, attempt: Callable[[], T], bytes_so_far: Callable[[], int]) -> T:
     failures, furthest = 0, bytes_so_far()
     while True:
         try:

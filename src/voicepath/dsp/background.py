@@ -31,7 +31,7 @@ class Envelopes:
     power: np.ndarray
 
     @classmethod
-    def of(cls, samples: np.ndarray) -> "Envelopes":
+    def of(cls, samples: np.ndarray) -> Envelopes:
         """From samples at `RATE_HZ`."""
         length = round(_FRAME_S * RATE_HZ)
         window = np.hanning(length)

@@ -41,7 +41,7 @@ class Partials(NamedTuple):
         """Above concert pitch."""
         return 1200 * np.log2(self.frequencies / CONCERT_PITCH_HZ)
 
-    def rows(self, which: np.ndarray | slice) -> "Partials":
+    def rows(self, which: np.ndarray | slice) -> Partials:
         return Partials(self.frequencies[which], self.shares[which])
 
 

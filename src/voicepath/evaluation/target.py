@@ -39,7 +39,7 @@ class Classes:
     loss: ClassVar = "auc_drop"  # the column of importance
 
     @classmethod
-    def from_column(cls, labels: pd.Series, positive: Any = None, negative: Any = None) -> "Classes":
+    def from_column(cls, labels: pd.Series, positive: Any = None, negative: Any = None) -> Classes:
         """The target in a column that has no gaps."""
         classes, y = np.unique(labels.to_numpy(), return_inverse=True)
         positives = positive_classes(classes.tolist(), positive, negative, str(labels.name))
@@ -56,7 +56,7 @@ class Classes:
         return self.y
 
     @property
-    def as_classes(self) -> "Classes":
+    def as_classes(self) -> Classes:
         """The groups by which the cohort and its recordings are described."""
         return self
 
@@ -65,7 +65,7 @@ class Classes:
         """The positive classes in words."""
         return " or ".join(map(str, self.classes[self.positive])) or "each class in turn"
 
-    def reassigned(self, y: np.ndarray) -> "Classes":
+    def reassigned(self, y: np.ndarray) -> Classes:
         """The same classes with other class numbers, as after a shuffle."""
         return replace(self, y=y)
 
@@ -132,7 +132,7 @@ class Ratings:
         names = [f"rated {_span(self.y[side])}" for side in (~higher, higher)]
         return Classes(self.name, np.array(names, object), np.array([False, True]), higher.astype(int))
 
-    def reassigned(self, y: np.ndarray) -> "Ratings":
+    def reassigned(self, y: np.ndarray) -> Ratings:
         return replace(self, y=y)
 
     def encode(self, decisions: np.ndarray) -> np.ndarray:

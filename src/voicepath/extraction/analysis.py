@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from voicepath.engines import praat
 from voicepath.engines.praat import Pitch, PitchSettings, VoiceReport
 from voicepath.errors import AudioError, check_choice, check_range
 from voicepath.extraction.measurements import Kind, Problem
-
-T = TypeVar("T")
 
 NO_PITCH = "no pitch found"
 FEW_VOICED_FRAMES = "few voiced frames, so the measures of pitch are unsteady"
@@ -150,7 +148,7 @@ class Analysis:
         """
         self.problems.append(Problem(Kind.DOUBTFUL, reason))
 
-    def shared(self, function: Callable[..., T], *settings: Hashable) -> T:
+    def shared[T](self, function: Callable[..., T], *settings: Hashable) -> T:
         """Compute something once for all families. An `AudioError` is remembered too.
 
         Parameters

@@ -174,7 +174,7 @@ def _parse(path: Path) -> tuple[list | None, list, bytes] | None:
     try:
         header, _, body = zlib.decompress(path.read_bytes()).partition(b"\n")
         layout, problems = json.loads(header)
-    except (OSError, zlib.error, ValueError):
+    except OSError, zlib.error, ValueError:
         return None
     return layout, problems, body
 

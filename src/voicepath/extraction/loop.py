@@ -39,7 +39,7 @@ Job = tuple[Callable[[], tuple[str, bool]], Sequence[Recording], str]
 
 
 def extract(
-    families: Sequence["Family"], X: AudioInput, *, n_jobs: int | None = None, memory: PathLike | None = None
+    families: Sequence[Family], X: AudioInput, *, n_jobs: int | None = None, memory: PathLike | None = None
 ) -> Measurements:
     """Measure each recording with each family. No row is dropped, and no bad recording stops the batch."""
     manifest = as_manifest(X)
@@ -145,7 +145,7 @@ def _measure_task(task: Task) -> dict[str, Entry]:
     return {key: entry._replace(problems=entry.problems + notes) for key, entry in entries.items()}
 
 
-def _measure(recording: Recording, families: dict[str, "Family"]) -> dict[str, Entry]:
+def _measure(recording: Recording, families: dict[str, Family]) -> dict[str, Entry]:
     """Only what is wrong with the recording becomes a problem. Any other error is a bug, and is raised."""
     entries = _too_long(recording, families)
     families = {key: family for key, family in families.items() if key not in entries}
@@ -162,7 +162,7 @@ def _measure(recording: Recording, families: dict[str, "Family"]) -> dict[str, E
         raise
 
 
-def measure_family(analysis: Analysis, family: "Family") -> Entry:
+def measure_family(analysis: Analysis, family: Family) -> Entry:
     """What one family finds in a recording that has been read."""
     analysis.start_family()
     try:
@@ -177,7 +177,7 @@ def measure_family(analysis: Analysis, family: "Family") -> Entry:
     return Entry(values, tuple(analysis.problems))
 
 
-def _too_long(recording: Recording, families: dict[str, "Family"]) -> dict[str, Entry]:
+def _too_long(recording: Recording, families: dict[str, Family]) -> dict[str, Entry]:
     """The families that the header rules out, before anything is decoded."""
     refused = {}
     if length := stated_length(recording):

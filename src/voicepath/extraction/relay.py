@@ -78,7 +78,7 @@ def _connection() -> Connection | None:
         return None
     try:
         return _connect(parent.pid, os.getpid())
-    except (OSError, EOFError, multiprocessing.AuthenticationError):
+    except OSError, EOFError, multiprocessing.AuthenticationError:
         return None
 
 

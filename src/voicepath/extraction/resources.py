@@ -28,7 +28,7 @@ class StudyCache:
         if origin not in self.digests:
             try:
                 self.digests[origin] = origin.digest()
-            except (OSError, ValueError):  # measuring meets the same failure, and gives its reason
+            except OSError, ValueError:  # measuring meets the same failure, and gives its reason
                 self.digests[origin] = f"unreadable {origin}"
         return self.digests[origin]
 

@@ -192,7 +192,7 @@ class _WithSpeakers:
         attribute = getattr(self.part, name)
         return partial(self._fit, "fit_transform") if name == "fit_transform" else attribute
 
-    def __sklearn_clone__(self) -> "_WithSpeakers":
+    def __sklearn_clone__(self) -> _WithSpeakers:
         return _WithSpeakers(clone(self.part), self.training)
 
     def __sklearn_is_fitted__(self) -> bool:

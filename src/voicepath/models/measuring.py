@@ -46,7 +46,7 @@ class FeatureTable(TableTransformer):
         failed = (Problem(Kind.FAILED, "has no feature values"),)
         return Measurements(X, [failed if empty else () for empty in X.isna().to_numpy().all(axis=1)])
 
-    def fit(self, X: Any, y: Any = None) -> "FeatureTable":
+    def fit(self, X: Any, y: Any = None) -> FeatureTable:
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:

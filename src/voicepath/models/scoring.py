@@ -46,7 +46,7 @@ def score(estimator: Any, X: Any, classes: np.ndarray | None, *, decline: bool =
     outputs = outputs_of(informed, X, classes)
     outputs[_unmeasured(readings, len(X))] = np.nan
     unscored = np.isnan(outputs).any(axis=1)
-    problems = list(map(_in_words, _problems_by_row(readings, len(X)), unscored))
+    problems = list(map(_in_words, _problems_by_row(readings, len(X)), unscored, strict=True))
     decisions = decisions_of(informed, X, outputs, classes)
     return Scores(outputs, decisions, np.array(problems, dtype=object), np.full(len(X), "", object))
 
@@ -73,7 +73,7 @@ def prediction_columns(
     return {"predicted": decisions} | output_columns(outputs, classes) | {"problem": problems}
 
 
-def make_scorer(metric: str = "auc") -> "Scorer":
+def make_scorer(metric: str = "auc") -> Scorer:
     """A scorer for scikit-learn that leaves out the recordings which a model cannot score.
 
     With scikit-learn's own, one silent file makes a whole search NaN. Unfamiliar recordings are scored, as in

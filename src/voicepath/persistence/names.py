@@ -63,5 +63,5 @@ def is_ordinary(full_name: str) -> bool:
     module, _, name = full_name.rpartition(".")
     try:
         return not module.startswith("sklearn") or getattr(import_module(module), name).__module__ == module
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         return False

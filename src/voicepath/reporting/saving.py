@@ -22,7 +22,6 @@ COLUMN_MM, MM_PER_INCH = 85, 25.4
 _SMALLEST_PT = 6
 _METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _TEXT_AS_TEXT = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "voicepath", "savefig.bbox": "standard"}
-_SHAPED_SCRIPTS = range(0x0590, 0x1100)  # Hebrew, Arabic, and those of South and South-East Asia
 
 
 class MissingFontError(ValueError):
@@ -72,8 +71,8 @@ def render(figure: Figure, kind: str, dpi: int) -> bytes:
     fallbacks, lacking = _fonts_for("".join(text.get_text() for text in texts if text.get_visible()))
     if lacking and kind == "pdf":
         raise MissingFontError(
-            f"A PDF cannot show {lacking[:12]!r} here. Install a font for that script, such as Noto, and Matplotlib "
-            "3.11 or later; or save the figure as SVG."
+            f"A PDF cannot show {lacking[:12]!r} here. Install a font for that script, such as Noto; "
+            "or save the figure as SVG."
         )
     content = io.BytesIO()
     with contextlib.ExitStack() as undo, matplotlib.rc_context(_TEXT_AS_TEXT), warnings.catch_warnings():
@@ -110,8 +109,6 @@ def _fonts_for(text: str) -> tuple[list[str], str]:
         if lacking and (drawn := _drawn_by(font.fname, lacking)):
             families.append(font.name)
             lacking -= drawn
-    if matplotlib.__version_info__ < (3, 11):  # before that, letters are neither joined nor reordered
-        lacking |= {character for character in wanted if ord(character) in _SHAPED_SCRIPTS}
     return families, "".join(sorted(lacking))
 
 

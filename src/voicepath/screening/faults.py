@@ -115,7 +115,7 @@ def without_folders(text: str, recordings: Sequence[Recording]) -> str:
 
 def _checks(X: AudioInput) -> list[RecordingQuality]:
     table, problems = Faults().extract(X)
-    return list(map(_check, as_recordings(X), table.to_numpy(), problems))
+    return list(map(_check, as_recordings(X), table.to_numpy(), problems, strict=True))
 
 
 def _check(recording: Recording, values: np.ndarray, problems: str) -> RecordingQuality:

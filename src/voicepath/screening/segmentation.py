@@ -94,7 +94,7 @@ def cut_into_spans(
     spans = pd.concat([others[["path"]].reset_index(drop=True), table], axis=1).set_axis(others.index)
     spans = pd.concat([spans, others.drop(columns="path")], axis=1)
     if textgrid:
-        spans["item"] = list(map(_vowel_in, as_recordings(spans), spans["task"]))
+        spans["item"] = list(map(_vowel_in, as_recordings(spans), spans["task"], strict=True))
     return spans
 
 

@@ -32,7 +32,7 @@ class Measures(NamedTuple):
     table: pd.DataFrame
     problems: pd.DataFrame
 
-    def by_visit(self) -> "Measures":
+    def by_visit(self) -> Measures:
         """A row for each task of each visit, with the values of `measure_visits`."""
         keys = [visit_numbers(self.rows), np.array(text_of(self.rows, "task"))]
         units = self.rows.groupby(keys, sort=False).ngroup()

@@ -80,5 +80,5 @@ def _share_present(header: Path) -> float:
         sizes = zip(record.fmt, record.samps_per_frame, strict=True)
         stated = record.sig_len * sum(_BYTES_PER_SAMPLE[kind] * count for kind, count in sizes)
         return sum(header.with_name(name).stat().st_size for name in set(record.file_name)) / stated
-    except (ValueError, LookupError, TypeError, AttributeError, ZeroDivisionError):
+    except ValueError, LookupError, TypeError, AttributeError, ZeroDivisionError:
         return 1

@@ -27,7 +27,7 @@ class Credit:
     values: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @classmethod
-    def of_columns(cls, names: Sequence[Any] | np.ndarray, parts: np.ndarray, baseline: Any) -> "Credit":
+    def of_columns(cls, names: Sequence[Any] | np.ndarray, parts: np.ndarray, baseline: Any) -> Credit:
         """Columns with one name, such as those pooled from one track, are one feature."""
         codes, features = pd.factorize(pd.Series(names, dtype=object))
         pooling = selection(codes, np.arange(len(codes)), (len(features), len(codes)))
@@ -35,7 +35,7 @@ class Credit:
         return cls(features, pooled, baseline + np.zeros((len(parts), parts.shape[2])))
 
     @classmethod
-    def of_nothing(cls, outputs: np.ndarray) -> "Credit":
+    def of_nothing(cls, outputs: np.ndarray) -> Credit:
         """Outputs that no feature moves."""
         return cls(pd.Index([], dtype=object), np.zeros((len(outputs), 0, outputs.shape[1])), outputs)
 
@@ -47,14 +47,14 @@ class Credit:
     def scored(self) -> np.ndarray:
         return ~np.isnan(self.baseline).any(axis=1)
 
-    def of_rows(self, rows: slice) -> "Credit":
+    def of_rows(self, rows: slice) -> Credit:
         return Credit(self.names, self.parts[rows], self.baseline[rows], self.values.iloc[rows].reset_index(drop=True))
 
-    def times(self, matrix: np.ndarray) -> "Credit":
+    def times(self, matrix: np.ndarray) -> Credit:
         """The credit for `outputs @ matrix`."""
         return replace(self, parts=self.parts @ matrix, baseline=self.baseline @ matrix)
 
-    def through(self, link: Link) -> "Credit":
+    def through(self, link: Link) -> Credit:
         """The credit for `link(outputs)`: each part times the link's mean slope between the baseline and the outputs.
 
         With two classes or a rating, that scales all of a row's parts by one factor.
@@ -68,7 +68,7 @@ class Credit:
         baseline = np.where(self.scored[:, None], link(start), np.nan)
         return replace(self, parts=self.parts @ slopes, baseline=baseline)
 
-    def summing_to(self, outputs: np.ndarray) -> "Credit":
+    def summing_to(self, outputs: np.ndarray) -> Credit:
         """The same, with what rounding and integration left over shared among the parts by their size."""
         scored = ~np.isnan(outputs).any(axis=1, keepdims=True)
         residue, sizes = np.nan_to_num(outputs - self.outputs), np.abs(self.parts)

@@ -41,7 +41,7 @@ class Inputs(NamedTuple):
             return self.names
         return np.asarray(self.X.columns if isinstance(self.X, pd.DataFrame) else range(self.X.shape[1]), object)
 
-    def without_keys(self) -> "Inputs":
+    def without_keys(self) -> Inputs:
         keys = key_columns(self.X)
         names = self.names[~self.X.columns.isin(keys)] if keys and self.names is not None else self.names
         return Inputs(without_keys(self.X), lambda: without_keys(self.reference()), names)

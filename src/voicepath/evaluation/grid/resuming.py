@@ -42,7 +42,7 @@ class Store:
             with (self._folder / f"{key}.npz").open("rb") as file, np.load(file) as saved:
                 texts = saved["problems"].astype(object), saved["unfamiliar"].astype(object)
                 return Finished(Scores(saved["outputs"], saved["decisions"], *texts), saved["notes"].tolist())
-        except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
+        except OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile:
             return None
 
     def keep(self, key: str, finished: Finished) -> None:

@@ -107,7 +107,7 @@ class _SharedStep(BaseEstimator):
         self.history = history
         self.workshop = workshop
 
-    def __sklearn_clone__(self) -> "_SharedStep":
+    def __sklearn_clone__(self) -> _SharedStep:
         return _SharedStep(self.step, self.history, self.workshop)
 
     def fit(self, X: pd.DataFrame, y: Any, groups: Any = None) -> Self:

@@ -2,21 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 from scipy import stats
 
 from voicepath.evaluation.metrics.resampling import Estimate, Resampled
 
-R = TypeVar("R", bound=Resampled)
 _ROUNDING = 1e-12
 # In cross-validation each of two speakers helps to predict the other. Resampling finished predictions treats those two
 # terms as independent, and so misses half of the variance where a model knows little.
 _CROSS_VALIDATED_VARIANCE = 2.0
 
 
-def scored_by_both(first: R, second: R) -> tuple[R, R]:
+def scored_by_both[R: Resampled](first: R, second: R) -> tuple[R, R]:
     """Two models' outcomes for the same rows, less what either left unscored."""
     both = first.scored & second.scored
     if both.all():

@@ -72,8 +72,7 @@ def _boosting(kind: type) -> Entry:
     return Entry(partial(kind, max_features="sqrt", subsample=0.8, min_samples_leaf=3), _BOOSTING_SPACE)
 
 
-_C = [0.003, 0.03, 0.3, 3]  # scikit-learn 1.10 replaces LogisticRegression's C by alpha = 1 / C
-_LOGISTIC_SPACE = {"alpha": [1 / C for C in _C]} if hasattr(LogisticRegression(), "alpha") else {"C": _C}
+_LOGISTIC_SPACE = {"alpha": [1 / C for C in (0.003, 0.03, 0.3, 3)]}
 _LINEAR_SVM_SPACE = {"C": [0.001, 0.01, 0.1, 1]}
 _BOOSTING_SPACE: dict[str, list[Any]] = {"max_depth": [2, 4], "learning_rate": [0.03, 0.1]}
 _LIGHTGBM_SPACE: dict[str, list[Any]] = {"num_leaves": [4, 12], "learning_rate": [0.03, 0.1]}

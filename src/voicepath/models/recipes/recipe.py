@@ -121,7 +121,7 @@ class Recipe:
         for key in self.protocol:
             check_choice("protocol key", key, PROTOCOL_KEYS)
 
-    def replace(self, **settings: Any) -> "Recipe":
+    def replace(self, **settings: Any) -> Recipe:
         """A copy with some fields changed.
 
         Parameters
@@ -139,7 +139,7 @@ class Recipe:
         settings.setdefault("ratings", unchanged)
         return dataclasses.replace(self, **settings)
 
-    def completed(self) -> "Recipe":
+    def completed(self) -> Recipe:
         """The recipe in full.
 
         Returns
