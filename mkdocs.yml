@@ -20,6 +20,7 @@ plugins:
 nav:
   - A first study: index.md
   - Your own data: data.md
+  - A table of visits: visits.md
   - Statistics without a model: statistics.md
   - AVQI and ABI: indices.md
   - Follow a patient: patient.md
