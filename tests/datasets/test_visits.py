@@ -126,3 +126,13 @@ def test_a_bids_folder_names_speakers_visits_and_tasks(tmp_path, write, voice):
         ["sub-02", "post", "vowel", "female"],
     ]
     assert data["age"].tolist() == pytest.approx([np.nan, 61], nan_ok=True)
+
+
+def test_a_redcap_export_whose_columns_were_moved_keeps_its_records(tmp_path):
+    (tmp_path / "export.csv").write_text("redcap_event_name,audio,record_id\nbaseline_arm_1,a.wav,7\n")
+    assert vp.read_manifest(tmp_path / "export.csv")["speaker"].tolist() == ["7"]
+
+
+def test_the_padding_of_a_fixed_width_export_makes_no_second_speaker(tmp_path):
+    (tmp_path / "list.csv").write_text("path,speaker\na.wav,Ng\0\nb.wav,Ng\n")
+    assert vp.read_manifest(tmp_path / "list.csv")["speaker"].tolist() == ["Ng", "Ng"]

@@ -21,8 +21,8 @@ _BESIDE_A_TASK = re.compile(r"audio|file|upload|recording|wav|voice")
 def is_redcap_header(row: list[str]) -> bool:
     """Whether a row is the header of an export."""
     names = list(map(_plain, row))
-    is_classic = names[:1] == ["recordid"] and any(name.endswith("complete") for name in names)
-    return is_classic or any(name in (*_EVENT, *_INSTANCE) for name in names[1:])
+    is_classic = "recordid" in names and any(name.endswith("complete") for name in names)
+    return is_classic or any(name in (*_EVENT, *_INSTANCE) for name in names)
 
 
 def as_manifest_table(table: Table) -> Table:
@@ -32,7 +32,7 @@ def as_manifest_table(table: Table) -> Table:
     event, instance, instrument = (
         next((name for name in cells if _plain(name) in names), None) for names in (_EVENT, _INSTANCE, _INSTRUMENT)
     )
-    record = cells.columns[0]
+    record = next((name for name in cells if _plain(name) == "recordid"), cells.columns[0])  # or as REDCap puts it
     files = [name for name in cells if own[name] == "path" or _holds_recordings(cells[name])]
     if not files or cells[files].isna().all(axis=None):
         raise ManifestError(f"{table.origin}: this REDCap export has no field with the names of audio files.")

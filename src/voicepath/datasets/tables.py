@@ -184,7 +184,7 @@ def _with_headers(origin: str, cells: pd.DataFrame, header: list[str]) -> pd.Dat
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", unescape(cell.strip().strip("\u200b\ufeff")))
+    return unicodedata.normalize("NFC", unescape(cell.strip().strip("\u200b\ufeff\x00")))
 
 
 def _warn(message: str) -> None:
