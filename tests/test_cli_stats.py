@@ -30,7 +30,7 @@ def test_stats_writes_the_tables_of_python_and_a_page_that_names_nobody(run, man
     assert "'=cyst" in pd.read_csv(tmp_path / "out" / "pairs.csv")["group"].tolist()
     assert len(list(tmp_path.glob("out/figures/*-cpp_cpps_db.*"))) == 6
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
-    assert "synthetic" in page and "1 visits could not be measured" in page
+    assert "synthetic" in page and "1 of the visits could not be measured" in page
     assert not any(text in page for text in ("Secret", ".wav", "<i>", "cpp_cpps"))
 
 

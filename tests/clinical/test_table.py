@@ -67,9 +67,11 @@ def test_indices_change_and_the_page_show_the_values_of_the_table(followed, tabl
         assert "{:.2f}{:.2f}".format(*table[column]) in page.replace(" ", "")
 
 
-def test_the_table_goes_into_the_statistics_as_it_is(table):
-    for found in (vp.change(table), vp.change(table, X=table[[CPPS]])):
-        assert found.loc[CPPS, "difference"] == pytest.approx(table[CPPS].diff().iloc[1])
+def test_the_table_goes_into_the_statistics_as_its_manifest_does(followed, table):
+    pd.testing.assert_frame_equal(vp.change(table), vp.change(followed), check_like=True)
+    assert vp.change(table, X=table[[CPPS]]).loc[CPPS, "difference"] == pytest.approx(table[CPPS].diff().iloc[1])
+    with pytest.raises(ValueError, match="'visit' columns of X and data differ"):
+        vp.change(followed, X=table[["visit", CPPS]])
 
 
 def test_two_files_of_one_speaker_stay_two_visits_through_segment():
@@ -173,3 +175,15 @@ def test_the_command_keeps_files_in_their_order_and_pairs_a_vowel_with_its_speec
     assert table["path"].str.findall(r"\w+(?=\.wav)").tolist() == [["z_cs", "z_sv"], ["a"], ["absent"]]
     assert table["avqi"].notna().tolist() == [True, False, False]
     assert "file not found" in table["problem"][2]
+
+
+def test_a_vowel_file_and_its_speech_are_one_sheet(write, monkeypatch):
+    monkeypatch.setattr(voice_page, "draw_visit", lambda *_, **__: None)
+    page = Page(vp.reporting.render_voice(write("ann_sv.wav", vowel(), RATE), write("ann_cs.wav", speech(), RATE))).text
+    assert "AVQI 03.01 and ABI rest on" in page
+    assert "Change from" not in page
+
+
+def test_indices_from_an_unnamed_vowel_that_is_no_a_say_so():
+    found = vp.indices(rows_of(("vowel", vowel(sound="i")), ("speech", speech())))
+    assert "take the unnamed vowel for an /a/" in found["problem"].item()

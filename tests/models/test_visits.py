@@ -50,6 +50,13 @@ def test_a_model_of_one_vowel_hears_only_the_patients_vowel_in_a_visit(visits):
     assert "examiner" in model.predict_table(vp.segment(visit))["problem"][0]
 
 
+def test_a_model_whose_vowels_were_all_a_does_not_take_the_i_of_a_visit(visits):
+    model = vp.train(vp.make_model(**QUICK), vp.segment(visits).drop(columns="item"))
+    visit = recorded(vowel(15), vowel(30, sound="i"), speech(15))
+    without_i = vp.segment(visit).query("item != 'i'").assign(speaker="new")
+    assert model.predict_proba([visit])[0] == pytest.approx(model.predict_proba(without_i)[0])
+
+
 def test_another_name_for_a_task_is_the_same_task(model):
     rows = pd.DataFrame({"path": [vp.Recording(each, RATE) for each in (vowel(15), speech(15))], "speaker": "new"})
     expected = model.predict_proba(rows.assign(task=["vowel", "speech"], item=["a", None]))

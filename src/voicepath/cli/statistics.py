@@ -87,7 +87,7 @@ def stats(
     tables = ["change", "change-by-speaker"] if change else ["participants", "groups", "cutoffs"] if label else []
     check_replaceable([*outputs[: len(_ALWAYS_WRITTEN)], *(output / f"{name}.csv" for name in tables)])
 
-    report = StatisticsReport(data, _plotted(listed(plot), extractor, data))
+    report = StatisticsReport(data, _plotted(listed(plot), extractor))
     if change:
         report.order_visits(label, order)
     report.read_numbers(target, adjusted, adjusts=bool(target or not change))
@@ -136,15 +136,14 @@ def _write(report: StatisticsReport, settings: dict, output: Path, read: list[Pa
         print(f"Note: {n_earlier} other tables or figures in {output} are not from this run.", file=sys.stderr)
 
 
-def _plotted(names: list[str], extractor: FeatureExtractor, data: pd.DataFrame) -> list[str]:
+def _plotted(names: list[str], extractor: FeatureExtractor) -> list[str]:
     from voicepath.clinical.measures import measure_names
     from voicepath.clinical.table import INDEX_NAMES
     from voicepath.errors import check_choice
-    from voicepath.stats.visits import is_table_of_visits
 
     known = [*measure_names(extractor.families(), of_speech=False), *INDEX_NAMES]
     for name in names:
-        check_choice("feature", name, list(data) if is_table_of_visits(data) else known)
+        check_choice("feature", name, known)
     return names
 
 

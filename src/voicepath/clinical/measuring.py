@@ -28,7 +28,7 @@ from voicepath.screening.takes import AN_OCTAVE_ST, median_f0, semitones, settle
 INDICES = "/a/ and speech"
 """Stands where a task's name would, for AVQI and ABI."""
 
-_VERSION = 1  # raise this when a visit could get other numbers; it is part of the cache key
+_VERSION = 2  # raise this when a visit could get other numbers; it is part of the cache key
 _CLEARLY_VOICED = {True: 0.4, False: 0.7}  # the share of the frames, by whether they are of speech
 
 
@@ -176,7 +176,7 @@ def _measure_tasks(takes: Takes, panel: Panel) -> dict[str, TaskMeasures]:
             task = TaskMeasures(problem=error.cause)
         task.spans = [_place(take) for take in own]
         left_out = ", ".join(dict.fromkeys(causes))
-        left_out = f"{len(causes)} left out ({left_out})" if own and causes else left_out
+        left_out = f"left out {len(causes)} of its spans ({left_out})" if own and causes else left_out
         task.problem = join_reasons([task.problem, *takes.cautions.get(name, []), left_out])
         for values in (task.values, *task.takes) if name in is_in_doubt else ():
             values |= {measure: np.nan for measure in F0_MEASURES if measure in values}
@@ -261,7 +261,11 @@ def _indices(takes: Takes) -> TaskMeasures:
     pairs = list(zip(vowels, repeated_readings(speech), strict=False))
     repeats = [measure_indices(*pair) for pair in pairs] if len(pairs) > 1 else [whole]
     measured = [_index_values(each) for each in repeats if np.isfinite([whole.avqi, whole.abi]).any()]
-    return TaskMeasures(_index_values(whole), measured, list(map(_place, [longest, *speech])), whole.problem)
+    caution = (
+        "" if takes.by_task.get(A) else "AVQI and ABI take the unnamed vowel for an /a/, which it does not sound like"
+    )
+    spans = list(map(_place, [longest, *speech]))
+    return TaskMeasures(_index_values(whole), measured, spans, whole.problem or caution)
 
 
 def _index_values(found: Indices) -> dict[str, float]:

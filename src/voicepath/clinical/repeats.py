@@ -69,4 +69,4 @@ def icc_of_visits(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     of_visits, of_error = weight * visits, (1 + weight * (n - 1)) * error
     freedom = (of_visits + of_error) ** 2 / (of_visits**2 + of_error**2 / (n - 1))  # Satterthwaite's
     high, low = (stats.f.ppf(share, n - 1, freedom) for share in (0.025, 0.975))
-    return pd.DataFrame({"icc_visits": icc(1), "icc_visits_low": icc(low), "icc_visits_high": icc(high)})
+    return pd.DataFrame({"icc_visits": icc(1), "icc_visits_low": icc(low).clip(lower=-1), "icc_visits_high": icc(high)})

@@ -132,7 +132,9 @@ def indices_table(data: AudioInput) -> pd.DataFrame:
 
 def ask_for_order(visits: list[Visit]) -> None:
     """Warn if anyone has visits that could not be ordered."""
-    keys = pd.DataFrame([{name: visit.says(name) for name in ("speaker", "visit")} for visit in visits])
+    keys = pd.DataFrame(
+        [(each.says("speaker"), each.says("visit"), each.date) for each in visits], columns=["speaker", "visit", "date"]
+    )
     warn_of_unknown_order(keys, np.array([visit.rank for visit in visits]))
 
 

@@ -17,7 +17,8 @@ from voicepath.datasets.visits import visit_numbers
 from voicepath.errors import ManifestError, VoicepathWarning
 
 ASK_FOR_ORDER = (
-    "Say in which order they came, with visits= or --visits; or give each a date such as 2026-03-31 in a 'date' column."
+    "Say in which order they came, with visits= or --visits; or give each its right date, such as 2026-03-31, in a "
+    "'date' column."
 )
 _MOST_LISTED = 12
 
@@ -211,7 +212,9 @@ def _without_remark(name: str) -> str:
 def _question(manifest: pd.DataFrame, ranks: np.ndarray) -> str:
     unknown = manifest[np.isnan(ranks)]
     own = unknown[unknown["speaker"] == unknown["speaker"].iloc[0]]
-    names = list(dict.fromkeys(text_of(own, "visit")))[:_MOST_LISTED]
+    dates = [column.cells for column in time_columns(own) if column.holds_dates]
+    times = zip(text_of(own, "visit"), *dates, strict=True)
+    names = list(dict.fromkeys(" on ".join(dict.fromkeys(filter(None, cells))) for cells in times))[:_MOST_LISTED]
     return (
         f"For {unknown['speaker'].nunique()} of the speakers, the manifest does not tell which visit came first, or "
         f"contradicts itself: {own['speaker'].iloc[0]} has {names}. {ASK_FOR_ORDER}"

@@ -120,28 +120,41 @@ def names_a_task_of_visits(known: Mapping[str, str]) -> bool:
 def of_known_tasks(spans: pd.DataFrame, known: Mapping[str, str]) -> tuple[pd.DataFrame, np.ndarray]:
     """The rows that hold a model's tasks, under its own names for them, and the position of each in `spans`.
 
-    A row that is written as in training comes first, which tells two texts apart. Failing that, any other name for the
-    task serves in that visit. A model of one vowel with no name takes another vowel if it must, and says so.
+    In each visit, the rows that are written as in training come first, which tells two texts apart. Failing those, any
+    other name for the task serves. A model of a vowel with no name takes another vowel if it must, and says so.
     """
     tasks, visits = tasks_of(spans), visit_numbers(spans)
     written, items = np.array(text_of(spans, "task")), np.array(text_of(spans, "item"), object)
     is_as_in_training = np.isin(written, [split_name(name)[0] for name in known if name])
+    is_unnamed = np.array([task.is_unnamed_vowel for task in tasks], bool)
     is_vowel = np.array([task.kind is Kind.VOWEL and "_" not in task.name for task in tasks], bool)
-    parts, places = [spans[is_as_in_training]], [np.flatnonzero(is_as_in_training)]
+    chosen: dict[tuple[int, str], str] = {}  # the item, by position and task
     for name, wanted in known.items():
         task, item = split_name(name)
         is_alike = np.array([_is_alike(each, wanted) for each in tasks], bool)
-        if not name:
-            is_alike |= is_vowel & ~np.isin(visits, visits[is_alike])
-            is_alike |= (wanted == "") & (written != "") & ~np.isin(visits, visits[is_alike])
-        is_given = (written == task) & bool(name) & (is_alike | (item == ""))
-        chosen = np.flatnonzero(is_alike & ~is_as_in_training & ~np.isin(visits, visits[is_given]))
-        if len(chosen):
-            own_items = [item or (tasks[row].name if wanted == VOWEL else items[row]) or None for row in chosen]
-            parts.append(spans.iloc[chosen].assign(task=task, item=own_items) if name else spans.iloc[chosen])
-            places.append(chosen)
-    order = np.argsort(np.concatenate(places), kind="stable")
-    return pd.concat(parts).iloc[order], np.concatenate(places)[order]
+        is_written_so = (written == task) & bool(name)
+        choices = [is_written_so & (is_alike | is_unnamed), is_alike & ~is_as_in_training]
+        if not item:
+            choices.append(is_vowel & (is_written_so | (not name)))
+        if not wanted:
+            choices.append(written != "")
+        for row in np.flatnonzero(_first_in_each_visit(choices, visits)).tolist():
+            renamed = item or (tasks[row].name if wanted == VOWEL else items[row])
+            chosen[row, task or written[row]] = items[row] if is_written_so[row] or not name else renamed
+    keys = sorted(chosen)
+    places = np.array([row for row, _ in keys], int)
+    found = spans.iloc[places].assign(task=[task for _, task in keys], item=[chosen[key] or None for key in keys])
+    if "item" not in spans and found["item"].isna().all():
+        found = found.drop(columns="item")
+    return found, places
+
+
+def _first_in_each_visit(choices: list[np.ndarray], visits: np.ndarray) -> np.ndarray:
+    """In each visit, the rows of the first choice that has any there."""
+    is_chosen = np.zeros(len(visits), bool)
+    for choice in choices:
+        is_chosen |= choice & ~np.isin(visits, visits[is_chosen])
+    return is_chosen
 
 
 def _is_alike(task: Task, wanted: str) -> bool:

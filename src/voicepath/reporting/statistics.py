@@ -37,7 +37,7 @@ from voicepath.stats.cutoffs import cutoffs
 from voicepath.stats.groups import compare_groups, ordered_groups
 from voicepath.stats.inputs import manifest_rows, rows_by_task
 from voicepath.stats.univariate import FEWEST_SHOWN, FEWEST_TESTED
-from voicepath.stats.visits import Measures, is_table_of_visits, measure_takes
+from voicepath.stats.visits import Measures, is_table_of_visits, measure_takes, with_a_row_for_each_file
 from voicepath.versions import library_versions
 
 TABLES = ("participants", "groups", "pairs", "cutoffs", "correlations", "change", "change-by-speaker")
@@ -81,18 +81,17 @@ class StatisticsReport:
         with self._noting():
             self.takes = measure_takes(self.data, families)
         self.visits, problems = self.takes.by_visit(), self.takes.problems
-        is_measured_here = not is_table_of_visits(self.data)
-        self._context["families"] = [family.name for family in families if is_measured_here]
-        self._context["segmented"] = is_measured_here and bool(name_no_task(self.data).any())
+        self._context["families"] = [family.name for family in families]
+        self._context["segmented"] = not is_table_of_visits(self.data) and bool(name_no_task(self.data).any())
         if n_failed := problems["failed"].sum():
-            self._note(f"{n_failed} visits could not be measured; problems.csv has the reasons.")
-        if len(notes := problems["problem"][~problems["failed"] & (problems["problem"] != "")]):
-            # A reason with a colon is about one task or one file, and may hold the file's name.
-            kinds = Counter(
-                re.split(r",| at \d", part)[0] for note in notes for part in note.split("; ") if ":" not in part
+            self._note(f"{n_failed} of the visits could not be measured; problems.csv has the reasons.")
+        notes = problems["problem"][~problems["failed"] & (problems["problem"] != "")]
+        if len(notes):
+            kinds = Counter(kind for note in notes for kind in _kinds_of_problem(note))
+            listed = some(f"{kind} ({size})" for kind, size in kinds.most_common())
+            self._note(
+                f"A fault or a note in problems.csv goes with {len(notes)} of the visits that were kept: {listed}."
             )
-            listed = f": {some(f'{kind} ({size})' for kind, size in kinds.most_common())}" if kinds else ""
-            self._note(f"{len(notes)} visits have a fault or a note in problems.csv, and were kept{listed}.")
         return problems
 
     def add_groups(self, label: str, positive: Any, negative: Any, adjust: Sequence[str] | None) -> None:
@@ -102,16 +101,18 @@ class StatisticsReport:
         if n_unlabelled := self.data[label].isna().sum():
             self._note(f"{n_unlabelled} rows have no {label}, and are in no group.")
         sizes = self.data.groupby(label, observed=True)["speaker"].nunique()
-        if n_small := (sizes < FEWEST_TESTED).sum():
+        if small := sizes.index[sizes < FEWEST_TESTED].tolist():
             self._note(
-                f"{n_small} of the groups have fewer than {FEWEST_TESTED} people, and get no test or effect size."
+                f"With fewer than {FEWEST_TESTED} people, these groups get no test or effect size: {some(small)}."
             )
         self._analyse("groups", compare_groups, self.visits, adjust=adjust, **sides)
         if len(groups) > 2:
             self._analyse("pairs", compare_groups, self.visits, adjust=adjust, pairs=True, **sides)
         self._context |= {"label": label, "groups": groups, "is_wide": len(groups) > _MOST_GROUPS}
         self._add_section("groups", "p", partial(_plot_large_groups, label=label, controls=controls))
-        self.tables["participants"] = cohort_table(self.data, ("age", "sex", "site", "device"), label=label)
+        self.tables["participants"] = cohort_table(
+            with_a_row_for_each_file(self.data), ("age", "sex", "site", "device"), label=label
+        )
         self._check(self.data[label], "groups")
         try:
             self._analyse("cutoffs", cutoffs, self.visits, **sides)
@@ -133,6 +134,9 @@ class StatisticsReport:
         """How the measures changed over visits, on average and in each person."""
         self._analyse("change", change, self.takes, label=label, visits=visits)
         self._analyse("change-by-speaker", change, self.takes, label=label, visits=visits, per_speaker=True)
+        followed = self.tables["change-by-speaker"].index.get_level_values("speaker")
+        if n_others := self.data["speaker"].nunique() - followed.nunique():
+            self._note(f"Left out {n_others} of the speakers, who lack the first visit or a later one.")
         self._add_section("change", "p", partial(plots.plot_change, label=label, visits=visits))
         with self._noting():
             self._check(timeline(self.data, label, visits).when, "visits")
@@ -161,7 +165,7 @@ class StatisticsReport:
 
     def to_html(self) -> str:
         """The page, which works offline and prints."""
-        participants, counts = self.tables.get("participants"), count(self.data)
+        participants, counts = self.tables.get("participants"), count(with_a_row_for_each_file(self.data))
         about = self._context | {
             "synthetic": is_synthetic(self.data),
             "version": library_versions().get("voicepath", ""),
@@ -212,8 +216,7 @@ class StatisticsReport:
                 table = self._shareable(name, task)
                 ranked = table.sort_values(strength, ascending=strength == "p", kind="stable")
                 strongest = list(dict.fromkeys(ranked["feature"][ranked[strength].notna() | (name == "change")]))
-                leading = [each for end in LEADING for each in strongest if each.endswith(end)]
-                plotted = [each for each in self.plotted or leading if each in strongest] or strongest[:_MOST_PLOTTED]
+                plotted = [each for each in self.plotted or LEADING if each in strongest] or strongest[:_MOST_PLOTTED]
                 shown = list(dict.fromkeys([*plotted, *strongest]))[: max(_MOST_ROWS, len(plotted))]
                 pairs = self._shareable("pairs", task) if name == "groups" and "pairs" in self.tables else table[:0]
                 self._sections[name].append(
@@ -249,6 +252,12 @@ class StatisticsReport:
             name += "_"
         self.figures[name] = figure
         return {"source": embed(figure), "measure": feature_label(feature)}
+
+
+def _kinds_of_problem(problem: str) -> list[str]:
+    """The reasons of a visit, less their task and their details. One that could name a file is not shown."""
+    kinds = (re.split(r" \(| at \d| from \d|\. ", reason.rpartition(": ")[2])[0] for reason in problem.split("; "))
+    return list(dict.fromkeys("another reason" if re.search(r"\w\.[^\W\d]", kind) else kind for kind in kinds))
 
 
 def _plot_large_groups(rows: pd.DataFrame, values: pd.Series, *, label: str, controls: list[Any], ax: Any) -> None:

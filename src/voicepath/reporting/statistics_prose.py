@@ -46,10 +46,11 @@ def methods(counts: Counts, tables: Mapping[str, pd.DataFrame], about: Mapping[s
         sentences.append("Correlations were Spearman's.")
         sentences.append(_adjusted(tables["correlations"], "Partial correlations of ranks allowed for {}."))
     if "change" in tables:
+        sentences.append("Each later visit was compared with the first by the paired t test.")
+    if "change" in tables and tables["change"]["smallest_change"].notna().any():
         sentences.append(
-            "Each later visit was compared with the first by the paired t test. A person's change counted as beyond "
-            "the repeat error if it exceeded Student's 95% limit for the means of their takes, with the SD of takes "
-            "pooled within visits."
+            "A person's change counted as beyond the repeat error if it exceeded Student's 95% limit for the means of "
+            "their takes, with the SD of takes pooled within visits."
         )
     sentences.append("Intervals are for 95%, and q values are Benjamini and Hochberg's over the measures of each task.")
     return " ".join(filter(None, sentences))

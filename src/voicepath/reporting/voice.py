@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from voicepath.audio.inputs import AudioInput
@@ -19,6 +20,8 @@ from voicepath.clinical.norms import Controls, Peers, check_language
 from voicepath.clinical.table import ask_for_order
 from voicepath.clinical.takes import PAUSE_S, is_speech
 from voicepath.clinical.visits import Visit, by_person, read_visits
+from voicepath.datasets.filenames import avqi_pairs
+from voicepath.datasets.folders import as_visits_manifest
 from voicepath.datasets.labels import is_synthetic
 from voicepath.errors import AudioError, check_choice
 from voicepath.evaluation.result import DISCLAIMER
@@ -163,6 +166,9 @@ class _Request:
         tasks = [*vowels, *(task for task in measured.tasks if is_speech(task))]
         columns = [name for name in tables.BY_TASK if any(name in measured.of(task).values for task in tasks)]
         cautions = [f"{task_name(task)}: {measured.of(task).problem}" for task in tasks if measured.of(task).problem]
+        cautions += (
+            [measured.of(INDICES).problem] if measured.of(INDICES).takes and measured.of(INDICES).problem else []
+        )
         return {
             "title": _title(visit),
             "who": _who(visit, sex),
@@ -213,6 +219,10 @@ class _Request:
 
 def _people(recording: AudioInput, later: AudioInput | None, **settings: Any) -> list[list[Visit]]:
     """Each person's visits, from `read_visits` with these settings. Two inputs are one person's, in that order."""
+    if later is not None:
+        both = pd.concat([as_visits_manifest(recording), as_visits_manifest(later)])
+        if len(both) == 2 and all(name for name, _ in avqi_pairs(both["path"].tolist())):  # a vowel and its speech
+            recording, later = both, None
     visits = _with_sound(read_visits(recording, **settings))
     if later is None:
         ask_for_order(visits)

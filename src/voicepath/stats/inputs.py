@@ -14,7 +14,7 @@ from voicepath.clinical.visits import OF_A_SPAN
 from voicepath.datasets.headers import standard_name
 from voicepath.datasets.keys import without_keys
 from voicepath.datasets.speakers import speakers_of
-from voicepath.datasets.tasks import written_names
+from voicepath.datasets.tasks import text_of, written_names
 from voicepath.errors import ManifestError, VoicepathWarning, check_choice
 from voicepath.extraction.resources import using
 from voicepath.features import Family
@@ -23,6 +23,7 @@ from voicepath.files import PathLike
 from voicepath.stats.visits import measure_takes
 
 CLINICAL = ("acoustic", "cpp")
+_TABLE_OF_VISITS = "A table from measure_visits has its own order of rows, so give it as data too."
 
 
 def manifest_rows(data: pd.DataFrame, column: str | None) -> pd.DataFrame:
@@ -83,11 +84,18 @@ def aligned_table(X: pd.DataFrame | pd.Series | np.ndarray, data: pd.DataFrame) 
     if not X.index.equals(data.index):
         if not (X.index.is_unique and data.index.isin(X.index).all()):
             raise ValueError(
-                f"X must have a row for each row of data, under the same index; it has {len(X)} for {len(data)}."
+                f"X must have a row for each row of data, under the same index; it has {len(X)} for {len(data)}. "
+                f"{_TABLE_OF_VISITS}"
             )
         X = X.loc[data.index]
     if "path" in X and "path" in data and not describe_rows(X)["path"].equals(describe_rows(data)["path"]):
         raise ValueError("The 'path' columns of X and data differ, so their rows may not be the same recordings.")
+    for column in (name for name in ("speaker", "visit") if name in X and name in data):
+        own, wanted = (pd.Series(text_of(each, column)).str.removesuffix(".0") for each in (X, data))
+        if (own.isin(wanted) & (own != wanted) & (own != "") & (wanted != "")).any():
+            raise ValueError(
+                f"The {column!r} columns of X and data differ, so their rows do not match. {_TABLE_OF_VISITS}"
+            )
     return X
 
 

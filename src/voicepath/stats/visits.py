@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from voicepath.audio.inputs import describe_rows
+from voicepath.clinical.measures import CPPS, measure_names
 from voicepath.clinical.measuring import INDICES, Panel, TaskMeasures, VisitMeasures, measure_each
 from voicepath.clinical.table import INDEX_NAMES
+from voicepath.clinical.takes import is_speech
 from voicepath.clinical.visits import OF_A_SPAN, read_visits
 from voicepath.datasets.tasks import SPEECH, VOWEL, Kind, parse_task, task_label, tasks_of, text_of, written_names
 from voicepath.datasets.visits import visit_numbers, with_visits
@@ -45,6 +47,14 @@ def is_table_of_visits(data: pd.DataFrame) -> bool:
     return "task" not in data and {*INDEX_NAMES, "problem"} <= {*data}
 
 
+def with_a_row_for_each_file(data: pd.DataFrame) -> pd.DataFrame:
+    """A manifest as it is, or a table of visits in the form in which its recordings can be counted."""
+    if not is_table_of_visits(data) or "path" not in data:
+        return data
+    files = data.assign(path=data["path"].str.split(" + ", regex=False), task="visit")
+    return files.explode("path", ignore_index=True)
+
+
 def measure_takes(data: pd.DataFrame, features: Sequence[Family | str]) -> Measures:
     """Measure the visits of a manifest. The takes of a task have the visit's value as their mean.
 
@@ -53,14 +63,26 @@ def measure_takes(data: pd.DataFrame, features: Sequence[Family | str]) -> Measu
     """
     rows = with_visits(data.reset_index(drop=True))
     if is_table_of_visits(rows):
-        table = rows[list(filter(is_feature, rows))].astype(float)
-        problems = _problems(rows, text_of(rows, "path"), text_of(rows, "problem"), table.isna().all(axis=1))
-        return Measures(rows.drop(columns=table.columns), table, problems)
+        return _of_table(rows, features)
     is_other = np.array([task.kind in (Kind.OTHER, Kind.GLIDE) for task in tasks_of(rows)], bool)
     is_other &= np.array(text_of(rows, "item")) != "glide"  # `segment` found it among the takes of a vowel
     parts = [] if is_other.all() else [_of_visits(rows[~is_other], features, is_alone=not is_other.any())]
     parts += [_of_rows(rows[is_other], features)] if is_other.any() else []
     return Measures(*(pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)))
+
+
+def _of_table(visits: pd.DataFrame, features: Sequence[Family | str]) -> Measures:
+    """A table of visits with a row for each task, as its manifest would give. It has no single takes."""
+    facts = visits.drop(columns=[*filter(is_feature, visits), "path"], errors="ignore")
+    families = FeatureExtractor(features).families()
+    tables = {INDICES: visits[list(INDEX_NAMES)]}
+    for task in (name.removesuffix(f"_{CPPS}") for name in visits if name.endswith(f"_{CPPS}")):
+        columns = {f"{task}_{name}": name for name in measure_names(families, of_speech=is_speech(task))}
+        tables[_usual_name(task)] = visits.filter(columns).rename(columns=columns)
+    table = pd.concat(tables, names=["task", "row"]).astype(float).dropna(how="all")
+    tasks, rows = (table.index.get_level_values(name) for name in ("task", "row"))
+    problems = _problems(visits, text_of(visits, "path"), text_of(visits, "problem"), ~visits.index.isin(rows))
+    return Measures(facts.loc[rows].assign(task=tasks).reset_index(drop=True), table.reset_index(drop=True), problems)
 
 
 def _of_rows(rows: pd.DataFrame, features: Sequence[Family | str]) -> Measures:
