@@ -29,8 +29,8 @@ from voicepath.evaluation.protocols import make_protocol
 from voicepath.evaluation.target import Classes
 from voicepath.extraction.measurements import Measurements
 from voicepath.features import FeatureExtractor
-from voicepath.features.chain import Chain
-from voicepath.features.codec import CodecTraces
+from voicepath.screening.chain.rooms import Chain
+from voicepath.screening.chain.traces import CodecTraces
 
 SEED, PER_CLASS, POOL, PLANTED_POOL, TRIALS = 31, 30, 120, 45, 100
 Change = Callable[[np.ndarray, int, np.random.Generator], np.ndarray]

@@ -17,8 +17,8 @@ from tests.references.clips import heard, pvqd_timing
 from tests.references.corpora import ROOT, corpus
 from voicepath.audio.inputs import as_recordings
 from voicepath.extraction.resources import using
-from voicepath.models.familiarity import Familiarity
 from voicepath.preprocessing import AddPauses, ColouredNoise, Room
+from voicepath.screening.distribution import OutOfDistributionCheck
 
 
 def listed(recordings):
@@ -33,7 +33,7 @@ def learn(rows, n_speakers):
     """What any model learns from that many of the speakers who were not set aside, and the rest of the corpus."""
     training = rows[~rows["speaker"].map(is_set_aside)].drop_duplicates("speaker").sample(n_speakers, random_state=0)
     copies = vp.make_model().estimator.make_copies(vp.preprocessing.Resample(16000).transform(training))
-    return Familiarity().fit(training, training["speaker"].to_numpy(), copies), training["speaker"]
+    return OutOfDistributionCheck().fit(training, training["speaker"].to_numpy(), copies), training["speaker"]
 
 
 def not_voices():

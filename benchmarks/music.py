@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.sources import other_sounds, voices
 from voicepath.audio.signals import resample
-from voicepath.dsp.partials import RATE_HZ
-from voicepath.dsp.traits import measure_traits
-from voicepath.features.sources import excerpts, may_be_music, music_terms, source_by_rule
+from voicepath.screening.sources.partials import RATE_HZ
+from voicepath.screening.sources.rules import excerpts, may_be_music, music_terms, source_by_rule
+from voicepath.screening.sources.traits import measure_traits
 
 MARGIN = 0.5  # in log odds, above the voice that is most like music
 SINGING = "sung in tune"  # it is music too, so it counts for little in the fit and does not set the threshold

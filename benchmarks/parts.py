@@ -21,9 +21,9 @@ from benchmarks.measuring import Stopwatch, real_audio
 from tests.references import praat
 from voicepath import features, preprocessing
 from voicepath.dsp.spectra import with_deltas
+from voicepath.models.estimators.background_model import fit_background_model
 from voicepath.models.estimators.catalog import CLASSIFIERS
 from voicepath.models.estimators.normal_scores import learn_scaling, normal_scores
-from voicepath.models.estimators.sound_kinds import fit_sound_kinds
 from voicepath.models.estimators.svm import KernelSVM
 
 
@@ -83,7 +83,7 @@ def pieces():
             lambda: quantiles.fit_transform(table),
         ),
         "a mixture of 32 on 6,000 x 40": (
-            lambda: fit_sound_kinds(sounds, 32, 0),
+            lambda: fit_background_model(sounds, 32, 0),
             lambda: GaussianMixture(32, covariance_type="diag", max_iter=12, tol=0, init_params="k-means++").fit(
                 sounds
             ),

@@ -10,7 +10,7 @@ from tests.references import visits
 from tests.references.clips import CONDITIONS, analysed_clips, pvqd_timing, window
 from tests.references.corpora import corpus
 from tests.references.vowels import analysed_stand_ins
-from voicepath.features.tasks import SURELY_SPEECH, SURELY_VOWEL, speech_evidence, which_vowel
+from voicepath.screening.articulation import SURELY_SPEECH, SURELY_VOWEL, speech_evidence, which_vowel
 
 
 def segmentation():

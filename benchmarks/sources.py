@@ -21,8 +21,8 @@ from voicepath.audio.signals import resample
 from voicepath.datasets import make_cohort, synthesize
 from voicepath.errors import AudioError
 from voicepath.extraction.analysis import Analysis
-from voicepath.features.sources import other_source
 from voicepath.persistence.probes import probe_recordings
+from voicepath.screening.sources.rules import other_source
 
 RATE = 16000
 SEEDS = 500

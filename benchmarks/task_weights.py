@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from tests.references.clips import CONDITIONS, analysed_clips, window
 from tests.references.vowels import analysed_stand_ins
-from voicepath.features.tasks import Movement, envelope, movement
+from voicepath.screening.articulation import Movement, envelope, movement
 
 WINDOW_WEIGHT = 0.3
 STAND_IN_WEIGHT = 0.35

@@ -8,7 +8,7 @@ from scipy import signal
 
 from voicepath import Recording
 from voicepath.audio import decoding
-from voicepath.audio.screening import unusable
+from voicepath.audio.audibility import unusable
 from voicepath.errors import AudioError
 from voicepath.features import Acoustic
 

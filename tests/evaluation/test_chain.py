@@ -12,8 +12,8 @@ from voicepath.evaluation.audit.chain import CUES, check_chain, cue_table
 from voicepath.evaluation.audit.separation import by_speaker
 from voicepath.evaluation.cohort import gather
 from voicepath.features import FeatureExtractor
-from voicepath.features.chain import Chain
-from voicepath.features.codec import CodecTraces
+from voicepath.screening.chain.rooms import Chain
+from voicepath.screening.chain.traces import CodecTraces
 
 RATE = 25000
 COLUMNS = FeatureExtractor([Chain(), CodecTraces()]).get_feature_names_out()

@@ -7,8 +7,8 @@ from tests.references import rooms, sounds
 from voicepath.audio.signals import resample
 from voicepath.datasets import synthesize
 from voicepath.features.analysis import Analysis
-from voicepath.features.sources import other_source
 from voicepath.persistence.probes import probe_recordings
+from voicepath.screening.sources.rules import other_source
 
 RATE = 16000
 NAMES = {"noise": "noise", "hum": "hum", "tone": "a tone", "music": "music"}

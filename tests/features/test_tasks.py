@@ -5,7 +5,7 @@ import voicepath as vp
 from tests.references.clips import analysed_clips
 from voicepath.datasets import synthesize
 from voicepath.features.analysis import Analysis
-from voicepath.features.tasks import SURELY_SPEECH, SURELY_VOWEL, speech_evidence, which_vowel
+from voicepath.screening.articulation import SURELY_SPEECH, SURELY_VOWEL, speech_evidence, which_vowel
 
 
 @pytest.mark.parametrize(("condition", "step"), [("clean", 20), ("whisper", 61), ("phone", 130)])

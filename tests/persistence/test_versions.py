@@ -11,14 +11,14 @@ import pytest
 
 import voicepath as vp
 from voicepath.extraction.family import Family
-from voicepath.features.chain import Chain
-from voicepath.models.familiarity import Content
-from voicepath.models.sentence import Sounds
 from voicepath.persistence.migrations import STEPS
 from voicepath.persistence.names import PARTS, part_class, version_of
 from voicepath.persistence.probes import probe_recordings
 from voicepath.preprocessing import Step
 from voicepath.preprocessing.augmentation import RandomStep
+from voicepath.screening.chain.rooms import Chain
+from voicepath.screening.distribution import Content
+from voicepath.screening.sentence import Sounds
 
 FILE = Path(__file__).with_name("numbers.json")
 KINDS = ("spectrum", "f0", "cpp", "roughness", "harmonics", "voicing")

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from voicepath.audio.screening import FRAME_S, SILENT_DB, periodicity
+from voicepath.audio.audibility import FRAME_S, SILENT_DB, periodicity
 from voicepath.audio.signals import TINY_POWER, blocks, decibels, frame_levels, frames, runs
 
 PAUSE_FRAMES = 12

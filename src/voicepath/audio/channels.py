@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from scipy import fft, ndimage
 
+from voicepath.audio.audibility import unusable
 from voicepath.audio.formats.source import Source
 from voicepath.audio.register import RATE_HZ, find_register
-from voicepath.audio.screening import unusable
 from voicepath.audio.signals import decibels, frames, resample
 from voicepath.errors import AudioError
 

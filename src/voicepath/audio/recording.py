@@ -11,10 +11,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from voicepath.audio.archives import open_file, stored_in, version_of
+from voicepath.audio.audibility import unusable
 from voicepath.audio.decoding import END_TOLERANCE_S, check_rate, decode, read_channel, read_header, span_indices
 from voicepath.audio.formats.records import files_of
 from voicepath.audio.formats.source import SURELY_SHORT_S, array_source
-from voicepath.audio.screening import unusable
 from voicepath.errors import AudioError
 from voicepath.files import PathLike
 

@@ -2,7 +2,7 @@
 
 import typer
 
-from voicepath.cli import benchmarking, corpora, modelling, patient, statistics, tables, visits
+from voicepath.cli import benchmarking, corpora, modelling, patient, stats, tables, visits
 
 app = typer.Typer(
     help="Measure voices, and test how well they reveal a disorder. New here? Run: voicepath demo\n\n"
@@ -17,7 +17,7 @@ for command in (
     modelling.demo,
     visits.measure,
     tables.extract,
-    statistics.stats,
+    stats.stats,
     modelling.evaluate,
     benchmarking.benchmark,
     modelling.train,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voicepath.audio.screening import unusable
+from voicepath.audio.audibility import unusable
 from voicepath.clinical.formulas import ABI_RATE_HZ, VOWEL_S, abi, avqi
 from voicepath.clinical.takes import Take
 from voicepath.dsp.ltas import TOP_HZ, cut_off_at

@@ -14,11 +14,11 @@ from voicepath.dsp.cepstrum import PRESETS
 from voicepath.engines.praat import PitchSettings
 from voicepath.extraction.analysis import FEW_VOICED_FRAMES, Analysis
 from voicepath.extraction.family import Family
-from voicepath.extraction.loop import measure_family
+from voicepath.extraction.jobs import measure_family
 from voicepath.extraction.measurements import Kind, Problem
 from voicepath.features import Acoustic
 from voicepath.features.quality import MAX_CLIPPED_PCT
-from voicepath.features.sources import other_source
+from voicepath.screening.sources.rules import other_source
 from voicepath.screening.takes import GLIDE_ST, glide_span, semitones
 
 CPPS, F0, F0_SD = "cpp_cpps_db", "acoustic_f0_mean_hz", "acoustic_f0_sd_hz"

@@ -10,14 +10,14 @@ import numpy as np
 
 from voicepath.audio import Recording
 from voicepath.audio.activity import find_sounds
-from voicepath.audio.screening import unusable
+from voicepath.audio.audibility import unusable
 from voicepath.audio.signals import resample
 from voicepath.clinical.visits import Part
 from voicepath.datasets.tasks import EXAMINER, FREE_SPEECH, GLIDE, SPEECH, VOWEL, Kind
 from voicepath.engines.praat import PitchSettings
 from voicepath.errors import AudioError
 from voicepath.extraction.analysis import Analysis
-from voicepath.features.tasks import SURELY_SPEECH, speech_evidence
+from voicepath.screening.articulation import SURELY_SPEECH, speech_evidence
 from voicepath.screening.faults import without_folders
 from voicepath.screening.spans import find_spans, holds_both_tasks, name_vowel, seconds_of
 from voicepath.screening.takes import median_f0, unwanted_takes

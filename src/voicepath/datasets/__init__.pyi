@@ -1,4 +1,3 @@
-from .cohort import make_cohort as make_cohort
 from .download import fetch as fetch
 from .folders import load_folder as load_folder
 from .manifest import read_manifest as read_manifest
@@ -8,4 +7,5 @@ from .splits import SpeakerKFold as SpeakerKFold
 from .svd import load_svd as load_svd
 from .synthesis import SyntheticVoice as SyntheticVoice
 from .synthesis import synthesize as synthesize
+from .synthetic_cohort import make_cohort as make_cohort
 from .voiced import load_voiced as load_voiced

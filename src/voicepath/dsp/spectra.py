@@ -1,7 +1,12 @@
-"""Short-time spectra, filterbanks and cepstral coefficients. Arrays have one row per frame."""
+"""Short-time spectra, filterbanks and cepstral coefficients. Arrays have one row per frame.
 
+librosa gives the mel filters. Its `delta` and `power_to_db` take 20 to 40 times as long on a short recording.
+"""
+
+import warnings
 from functools import lru_cache
 
+import librosa
 import numpy as np
 from scipy import fft, ndimage
 
@@ -14,8 +19,6 @@ DELTA_FRAMES = 9
 _OFFSETS = np.arange(DELTA_FRAMES) - DELTA_FRAMES // 2
 _CURVE = _OFFSETS**2 - np.mean(_OFFSETS**2)
 _DELTA_TAPS = {1: _OFFSETS / (_OFFSETS @ _OFFSETS), 2: 2 * _CURVE / (_CURVE @ _CURVE)}
-# Slaney's mel scale is linear up to 1 kHz, which is 15 mel, and then takes 27 mel for a factor of 6.4.
-_KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000, 15, np.log(6.4) / 27
 
 
 def frame_starts(n_samples: int, length: int, step: int) -> np.ndarray:
@@ -44,20 +47,16 @@ def power_spectra(samples: np.ndarray, starts: np.ndarray, length: int, size: in
 @lru_cache(maxsize=32)
 def filterbank(sample_rate: int, size: int, n_bands: int, scale: str = "mel") -> np.ndarray:
     """Triangular filters of equal area up to half the rate, in shape (bins, bands). `scale` is "mel" or "linear"."""
-    edges = _mel_edges(sample_rate / 2, n_bands + 2) if scale == "mel" else np.linspace(0, sample_rate / 2, n_bands + 2)
-    low, centre, high = edges[:-2], edges[1:-1], edges[2:]
-    frequencies = fft.rfftfreq(size, 1 / sample_rate)[:, None]
-    triangles = np.minimum((frequencies - low) / (centre - low), (high - frequencies) / (high - centre))
-    weights = np.maximum(triangles, 0) * 2 / (high - low)
+    if scale == "mel":
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of empty bands, which are refused below
+            weights = librosa.filters.mel(sr=sample_rate, n_fft=size, n_mels=n_bands, dtype=float).T
+    else:
+        spacing = sample_rate / 2 / (n_bands + 1)
+        offsets = fft.rfftfreq(size, 1 / sample_rate)[:, None] / spacing - np.arange(1, n_bands + 1)
+        weights = np.maximum(1 - np.abs(offsets), 0) / spacing
     if not weights.any(axis=0).all():
         raise AudioError(f"{n_bands} bands leave some empty in frames of {size} samples. Use fewer, or longer frames")
     return np.ascontiguousarray(weights, np.float32)
-
-
-def _mel_edges(highest: float, count: int) -> np.ndarray:
-    """Frequencies from 0 to above 1 kHz, equally spaced in mel."""
-    mels = np.linspace(0, _KNEE_MEL + np.log(highest / _KNEE_HZ) / _LOG_STEP, count)
-    return _KNEE_HZ * np.where(mels < _KNEE_MEL, mels / _KNEE_MEL, np.exp((mels - _KNEE_MEL) * _LOG_STEP))
 
 
 def log_power(power: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any
@@ -23,6 +24,7 @@ from voicepath.errors import AudioError
 
 TIMEOUT_S = 60.0
 TIMEOUT_PER_SAMPLE_S = 2e-5  # about 20 times what the slowest engine needs
+_REFUSALS = ("PraatError", "PraatFatal", "OpenSmileException")  # by name, since each engine is imported only if used
 
 
 class EngineError(AudioError):
@@ -78,7 +80,8 @@ def _borrow(idle: list[subprocess.Popen[bytes]]) -> subprocess.Popen[bytes]:
         while (child := idle.pop()).poll() is not None:
             _stop(child)
         return child
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
+    search_path = os.pathsep.join(str(folder) for folder in sys.path if folder)
+    environment = os.environ | {"PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
     # Its own session keeps Ctrl-C away from the child, which ends when its input closes.
     pipe = subprocess.PIPE
@@ -101,8 +104,10 @@ def stop_children() -> None:
 def serve() -> None:
     """The child's loop: answer requests until the parent goes away."""
     requests: IO[bytes] = sys.stdin.buffer
+    # Whatever an engine prints must not get into the answers. Opened first, this also fills a closed standard error.
+    nowhere = os.open(os.devnull, os.O_WRONLY)
     with contextlib.suppress(EOFError, BrokenPipeError), os.fdopen(os.dup(1), "wb") as answers:
-        os.dup2(2, 1)  # whatever an engine prints must not get into the answers
+        os.dup2(nowhere, 1)
         while True:
             function, count, arguments = pickle.load(requests)
             incoming = Incoming(requests, count)
@@ -111,13 +116,19 @@ def serve() -> None:
             try:
                 with _ending_if_unheard(answers):
                     answer = None, getattr(importlib.import_module(module), name)(incoming, *arguments)
-            except (NameError, AttributeError, TypeError, ImportError) as bug:
-                answer = bug, None
             except Exception as error:
-                answer = " ".join(str(error).split()) or type(error).__name__, None
+                answer = _reason_or_bug(error), None
             requests.read(8 * incoming.count)
             pickle.dump(answer, answers)
             answers.flush()
+
+
+def _reason_or_bug(error: Exception) -> str | Exception:
+    """An engine's refusal concerns one recording. Any other error is a bug, for the parent to raise."""
+    if isinstance(error, MemoryError) or type(error).__name__ in _REFUSALS:
+        return " ".join(str(error).split()) or type(error).__name__
+    error.add_note("".join(traceback.format_tb(error.__traceback__)))
+    return error
 
 
 @contextlib.contextmanager

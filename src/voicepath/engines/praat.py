@@ -214,11 +214,14 @@ def _shimmers(sound: Any, pulses: Any, periods: tuple[float, ...]) -> list[float
 
 
 def _textgrid(_: child.Incoming, path: str) -> TextGrid:
+    from parselmouth import PraatError
     from parselmouth.praat import call
 
     found = call("Read from file", path)  # a list, if the file is a collection such as a Sound with its TextGrid
-    (grid,) = [each for each in (found if isinstance(found, list) else [found]) if each.class_name == "TextGrid"]
-    tiers = []
+    grids = [each for each in (found if isinstance(found, list) else [found]) if each.class_name == "TextGrid"]
+    if len(grids) != 1:
+        raise PraatError(f"The file holds {len(grids)} TextGrids.")
+    grid, tiers = grids[0], []
     for tier in range(1, call(grid, "Get number of tiers") + 1):
         if not call(grid, "Is interval tier", tier):
             continue

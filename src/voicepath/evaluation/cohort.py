@@ -21,12 +21,12 @@ from voicepath.extraction.family import Family
 from voicepath.extraction.measurements import Measurements
 from voicepath.extraction.resources import StudyCache
 from voicepath.features import FeatureExtractor, Quality
-from voicepath.features.chain import Chain
-from voicepath.features.codec import CodecTraces
-from voicepath.models.familiarity import Content
-from voicepath.models.sentence import Sounds
 from voicepath.models.training import labelled
+from voicepath.screening.chain.rooms import Chain
+from voicepath.screening.chain.traces import CodecTraces
+from voicepath.screening.distribution import Content
 from voicepath.screening.segmentation import name_no_task
+from voicepath.screening.sentence import Sounds
 from voicepath.screening.spans import Spans
 from voicepath.stats.inputs import aligned_table, repeated_columns
 

@@ -31,8 +31,8 @@ from voicepath.evaluation.robustness import robustness
 from voicepath.files import PathLike, write_if_any, write_table, write_text
 from voicepath.models.recipes.describing import one_line
 from voicepath.ownership import check_replaceable
-from voicepath.stats.cohort import cohort_by_set
-from voicepath.stats.cohort import cohort_table as cohort_table
+from voicepath.stats.participants import cohort_by_set
+from voicepath.stats.participants import cohort_table as cohort_table
 
 STUDY_FILES = ("report.html", "metrics.json", "predictions.csv", "findings.csv")
 DISCLAIMER = "This is research software, not a diagnosis."

@@ -14,7 +14,6 @@ import numpy as np
 from cachetools import LRUCache
 
 from voicepath.errors import CacheWarning
-from voicepath.extraction import relay
 from voicepath.extraction.measurements import Kind, Problem
 from voicepath.files import PathLike, replacing
 
@@ -47,6 +46,8 @@ def clear_cache() -> None:
     Examples
     --------
     >>> class Counted(vp.features.Quality):
+    ...     version = 1
+    ...
     ...     def measure(self, analysis):
     ...         print("measuring")
     ...         return super().measure(analysis)
@@ -59,22 +60,6 @@ def clear_cache() -> None:
     """
     with _lock:
         _memory.clear()
-
-
-def share_with_workers() -> None:
-    """Let any workers of this process use its memory cache."""
-    relay.serve_workers(_in_memory)
-
-
-def _in_memory(key: str, entry: Entry | None = None) -> Entry | None:
-    """Look a measurement up, or keep one."""
-    with _lock, contextlib.suppress(ValueError):  # larger than the whole cache
-        if entry is None:
-            return _memory.get(key)
-        if entry.values is not None:
-            entry.values.flags.writeable = False  # a worker's arrives as a copy
-        _memory[key] = entry
-    return None
 
 
 class Cache:
@@ -96,9 +81,8 @@ class Cache:
 
     def load(self, key: str) -> Entry | None:
         """The cached measurement, or None if there is none or its file is damaged."""
-        found = _in_memory(key)
-        if found is None and (found := relay.ask(key)):
-            _in_memory(key, found)
+        with _lock:
+            found = _memory.get(key)
         if self._folder is None:
             return found
         path = _path(self._folder, key)
@@ -111,8 +95,10 @@ class Cache:
         """Keep a measurement, unless it failed in a way that may not happen again."""
         if not entry.repeatable:
             return
-        _in_memory(key, entry)
-        relay.ask(key, entry)
+        if entry.values is not None:
+            entry.values.flags.writeable = False  # a worker's result arrives as a copy that can be written to
+        with _lock, contextlib.suppress(ValueError):  # larger than the whole cache
+            _memory[key] = entry
         if self._folder is not None:
             self._write(_path(self._folder, key), entry, replace=True)
 

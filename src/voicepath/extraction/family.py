@@ -13,13 +13,12 @@ from voicepath.audio.inputs import AudioInput
 from voicepath.datasets.speakers import remember_speakers, warn_of_leak
 from voicepath.errors import check_choice, check_range
 from voicepath.extraction.analysis import Analysis
-from voicepath.extraction.cache import share_with_workers
 from voicepath.extraction.limits import USUAL, Limit
 from voicepath.extraction.loop import extract
 from voicepath.extraction.measurements import Measurements, warn_of_problems
 from voicepath.preprocessing.base import AudioTransformer
 
-_ENGINES = ("numpy", "scipy", "numba", "soxr", "soundfile", "av", "wfdb", "praat-parselmouth", "pywavelets")
+_ENGINES = ("numpy", "scipy", "numba", "librosa", "soxr", "soundfile", "av", "wfdb", "praat-parselmouth", "pywavelets")
 
 
 class Feature(NamedTuple):
@@ -126,10 +125,6 @@ class TableTransformer(AudioTransformer):
         table, problems = self.extract(X)
         warn_of_problems(X, problems)
         return table
-
-    def __getstate__(self) -> dict[str, Any]:
-        share_with_workers()  # it may be on its way to them
-        return super().__getstate__()
 
 
 class Family(TableTransformer):

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from voicepath.audio.recording import Origin
 from voicepath.extraction.cache import Entry
 from voicepath.files import PathLike
-from voicepath.fingerprints import remembering
 
 
 @dataclass
@@ -21,7 +20,6 @@ class StudyCache:
     isolated: bool = False
     digests: dict[Origin, str] = field(default_factory=dict)
     entries: dict[str, Entry] = field(default_factory=dict)
-    fingerprints: dict[type, str] = field(default_factory=dict)
 
     def digest(self, origin: Origin) -> str:
         """A digest of the audio's content."""
@@ -57,7 +55,6 @@ def using(n_jobs: int | None = None, memory: PathLike | None = None, study: Stud
     study = study or outer.study or StudyCache()
     token = _current.set(replace(outer, n_jobs=n_jobs or outer.n_jobs, memory=memory or outer.memory, study=study))
     try:
-        with remembering(study.fingerprints):
-            yield
+        yield
     finally:
         _current.reset(token)

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from voicepath.audio.inputs import AudioInput, as_manifest
 from voicepath.extraction.family import Family, TableTransformer
-from voicepath.extraction.loop import extract, measure_in_stages
+from voicepath.extraction.loop import Request, extract_together
 from voicepath.extraction.measurements import Measurements
 from voicepath.features.catalog import STANDARD, make_family
 from voicepath.files import PathLike
@@ -101,19 +100,13 @@ class FeatureExtractor(NamedParts, TableTransformer):
         return np.concatenate([family.get_feature_names_out() for family in self.families()])
 
     def extract(self, X: AudioInput) -> Measurements:
-        self.validate()
-        return extract(self.families(), _preprocessed(self, X), n_jobs=self.n_jobs, memory=self.memory)
+        return extract_together([request_of(self, X)], n_jobs=self.n_jobs, memory=self.memory)[0]
 
 
-def measure_ahead(extractor: FeatureExtractor, X: AudioInput, beforehand: Family) -> None:
-    """From one reading, cache an extractor's features and those of a family that hears the audio before its steps."""
+def request_of(extractor: FeatureExtractor, X: AudioInput) -> Request:
+    """What an extractor asks to have measured, for `extract_together`."""
     extractor.validate()
-    stages = [([beforehand], as_manifest(X)), (extractor.families(), _preprocessed(extractor, X))]
-    measure_in_stages(stages, n_jobs=extractor.n_jobs, memory=extractor.memory)
-
-
-def _preprocessed(extractor: FeatureExtractor, X: AudioInput) -> pd.DataFrame:
     manifest = as_manifest(X)
     for step in extractor.preprocess or ():
         manifest = step.transform(manifest)
-    return manifest
+    return Request(extractor.families(), manifest)

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import librosa
 import numpy as np
 
 from voicepath.audio.signals import blocks, decibels
@@ -130,8 +131,8 @@ def _chroma(samples: np.ndarray, sample_rate: int) -> np.ndarray:
     )
     frequency = np.fft.rfftfreq(size, 1 / sample_rate)
     used = (frequency >= _CHROMA_BAND_HZ[0]) & (frequency <= _CHROMA_BAND_HZ[1])
-    note = np.round(12 * np.log2(frequency[used] / 440) + _NOTES.index("a")).astype(int) % 12
-    power = np.bincount(note, np.asarray(spectrum)[used], 12)
+    nearest_note = librosa.filters.chroma(sr=sample_rate, n_fft=size, dtype=float).argmax(axis=0)
+    power = np.bincount(nearest_note[used], np.asarray(spectrum)[used], 12)
     return power / power.sum()
 
 

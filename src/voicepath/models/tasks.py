@@ -27,9 +27,9 @@ from voicepath.datasets.visits import (
     with_visits,
 )
 from voicepath.errors import VoicepathWarning
-from voicepath.models.familiarity import Familiarity
 from voicepath.models.parts import first_fitted
 from voicepath.models.wrappers.fusion import TaskFusion
+from voicepath.screening.distribution import OutOfDistributionCheck
 from voicepath.screening.segmentation import SEGMENTED, name_no_task, with_spans
 from voicepath.screening.spans import are_uncut
 
@@ -95,7 +95,7 @@ def scoring_input(manifest: pd.DataFrame, known: Mapping[str, str], *, segment: 
     return _as_input(manifest, spans, notes)
 
 
-def learned_tasks(estimator: Any, familiarity: Mapping[str, Familiarity]) -> dict[str, str]:
+def learned_tasks(estimator: Any, familiarity: Mapping[str, OutOfDistributionCheck]) -> dict[str, str]:
     """A fitted model's own name for each of its tasks, with the name that `parse_task` gives to that task.
 
     The one task of a model that was trained without names is "". It is known by its sound, or else is "" too.

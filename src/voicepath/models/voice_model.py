@@ -21,7 +21,6 @@ from voicepath.extraction.resources import using
 from voicepath.features.quality import TELEPHONE_LIMIT_HZ, Quality
 from voicepath.files import PathLike
 from voicepath.models.base import MetaPredictor, Predictor, classes_of, take
-from voicepath.models.familiarity import Familiarity, compare_by_task
 from voicepath.models.fitting import fit_copy
 from voicepath.models.measuring import Route, routes_to_extractors
 from voicepath.models.naming import FeatureNames, feature_names
@@ -36,6 +35,7 @@ from voicepath.models.wrappers.expansion import Augmented, Windowed
 from voicepath.models.wrappers.fusion import TaskFusion, with_task_fusion
 from voicepath.parameters import with_full_names
 from voicepath.preprocessing import RemoveOffset, Resample
+from voicepath.screening.distribution import OutOfDistributionCheck, compare_by_task
 
 NEEDED_SHARE_OF_BAND = 0.6
 _TELEPHONE_RATE_HZ = 8000
@@ -375,7 +375,9 @@ class VoiceModel(MetaPredictor):
             return super()._choose(probabilities)
         return choose_at_threshold(probabilities, self.is_positive_, self.threshold_)
 
-    def _learn_familiarity(self, manifest: pd.DataFrame, speakers: np.ndarray | None) -> dict[str, Familiarity]:
+    def _learn_familiarity(
+        self, manifest: pd.DataFrame, speakers: np.ndarray | None
+    ) -> dict[str, OutOfDistributionCheck]:
         """What each task's recordings are like. With no `task` column, the one task has no name."""
         tasks = written_tasks(manifest)
         speakers = np.arange(len(manifest)) if speakers is None else speakers
@@ -384,7 +386,7 @@ class VoiceModel(MetaPredictor):
         for task in np.unique(tasks).tolist():
             own = manifest[tasks == task]
             copies = None if augmented is None else augmented.make_copies(self._prepare(own))
-            learned[task] = Familiarity().fit(own, speakers[tasks == task], copies)
+            learned[task] = OutOfDistributionCheck().fit(own, speakers[tasks == task], copies)
         return learned
 
     def _outputs(self, X: AudioInput) -> np.ndarray:

@@ -16,8 +16,8 @@ _LOCATIONS = {
     "Regressor Supervector TaskFusion Thresholded Tuned VoiceModel Voting Windowed",
     "models.estimators.mixtures": "MixtureClassifier",
     "models.estimators.svm": "KernelSVM",
-    "models.familiarity": "Familiarity",
-    "models.sentence": "Sentence",
+    "screening.distribution": "Familiarity=OutOfDistributionCheck",
+    "screening.sentence": "Sentence",
     "models.scoring": "Scorer",
     "deep": "AudioSetEncoder ImageEncoder NeuralClassifier SpeechEncoder SpeechFrames",
 }

@@ -3,20 +3,24 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, TransformerTags
 
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings, with_recordings
-from voicepath.fingerprints import fingerprint
+from voicepath.versions import UNVERSIONED, is_versioned
 
 
 class AudioTransformer(BaseEstimator):
     """A transformer of recordings that learns nothing, so that row i depends on recording i alone."""
 
     version = 1
-    """Raise this when the result for given settings changes. It is part of the cache key."""
+    """Raise this when the result for given settings changes. It is part of the cache key.
+
+    A class of your own that does not set it is measured again in each call, since it may have been edited.
+    """
 
     def validate(self) -> None:
         """Refuse settings that cannot take effect."""
@@ -69,11 +73,17 @@ class AudioTransformer(BaseEstimator):
         Returns
         -------
         str
-            Text that differs whenever the result could: the class, its version, every setting, and a user's code.
+            Text that differs whenever the result could: the class, its version and every setting.
         """
-        kind = type(self)
-        settings = fingerprint(self) or self.get_params(deep=False)
-        return f"{kind.__module__}.{kind.__qualname__} {self.version} {settings}"
+        kind, settings = type(self), self.get_params(deep=False)
+        name = f"{kind.__module__}.{kind.__qualname__} {self.version}"
+        if kind.__module__.startswith("voicepath."):
+            return f"{name} {settings}"
+        code = [kind, *filter(callable, settings.values())]
+        if not all(map(is_versioned, code)):
+            name += f" {UNVERSIONED} {'+'.join(str(id(each)) for each in code)}"  # two classes can have one name
+        values = {key: getattr(value, "__qualname__", value) for key, value in settings.items()}
+        return f"{name} {joblib.hash(values)}"  # the text of a large array leaves most of it out
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

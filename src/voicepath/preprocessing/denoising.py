@@ -5,7 +5,7 @@ import pywt
 from scipy import fft
 
 from voicepath.audio.activity import find_pause
-from voicepath.audio.screening import FRAME_S
+from voicepath.audio.audibility import FRAME_S
 from voicepath.audio.signals import TINY_POWER, blocks, frames
 from voicepath.errors import check_choice, check_range
 from voicepath.preprocessing.base import Step

@@ -13,7 +13,7 @@ from voicepath.reporting.feature_plots import plot_distribution
 from voicepath.reporting.ratings import plot_bland_altman, plot_ratings
 from voicepath.reporting.robustness import plot_robustness
 from voicepath.reporting.style import embed, mark_synthetic, template
-from voicepath.stats.cohort import for_sharing
+from voicepath.stats.participants import for_sharing
 from voicepath.stats.univariate import FEWEST_SHOWN
 
 

@@ -1,1 +1,1 @@
-"""What a recording is: which tasks it holds, whose takes they are, and what is wrong with it."""
+"""What a recording is: a voice or not, which tasks and words, whose takes, and which codec and room."""

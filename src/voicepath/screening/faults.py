@@ -12,15 +12,15 @@ import numpy as np
 from voicepath.audio import Recording
 from voicepath.audio.decoding import read_header
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings
-from voicepath.dsp import codecs
 from voicepath.dsp.ltas import TOP_HZ, cut_off_at
 from voicepath.dsp.sounds import as_sound
 from voicepath.errors import AudioError
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Family, Feature
 from voicepath.extraction.measurements import join_reasons
-from voicepath.features.codec import first_sound
 from voicepath.features.quality import MOSTLY_SILENCE, NARROW_BAND, Quality
+from voicepath.screening.chain import codecs
+from voicepath.screening.chain.traces import first_sound
 
 LOSSY = "lossy"
 """Begins the fault of a recording that went through a codec."""

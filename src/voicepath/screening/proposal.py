@@ -3,10 +3,10 @@
 import numpy as np
 
 from voicepath.audio.activity import find_sounds
-from voicepath.audio.screening import SILENT_DB
+from voicepath.audio.audibility import SILENT_DB
 from voicepath.audio.signals import frame_levels
 from voicepath.extraction.analysis import Analysis
-from voicepath.features.tasks import SURELY_SPEECH, speech_evidence, which_vowel
+from voicepath.screening.articulation import SURELY_SPEECH, speech_evidence, which_vowel
 from voicepath.screening.sustained import BREAK_S, Interval, find_bursts, find_vowels
 from voicepath.screening.textgrids import Span
 

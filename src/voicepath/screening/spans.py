@@ -12,7 +12,7 @@ from voicepath.errors import AudioError
 from voicepath.extraction.analysis import Analysis, pitch_settings
 from voicepath.extraction.family import Feature, SequenceFamily
 from voicepath.extraction.limits import Limit
-from voicepath.features.tasks import vowel_scores
+from voicepath.screening.articulation import vowel_scores
 from voicepath.screening.proposal import propose_spans
 from voicepath.screening.takes import median_f0, unwanted_takes
 

@@ -7,10 +7,17 @@ import numpy as np
 from scipy import ndimage
 
 from voicepath.audio.activity import loud_level
-from voicepath.audio.screening import periodicity
+from voicepath.audio.audibility import periodicity
 from voicepath.audio.signals import decibels, runs
 from voicepath.extraction.analysis import Analysis
-from voicepath.features.tasks import FRAME_STEP_S, SURELY_SPEECH, envelope, mel_bands, speech_evidence, which_vowel
+from voicepath.screening.articulation import (
+    FRAME_STEP_S,
+    SURELY_SPEECH,
+    envelope,
+    mel_bands,
+    speech_evidence,
+    which_vowel,
+)
 
 BREAK_S = 0.2
 """A pause this long ends a vowel."""

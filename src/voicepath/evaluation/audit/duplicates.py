@@ -5,8 +5,8 @@ from scipy import fft, sparse
 from sklearn.neighbors import NearestNeighbors
 
 from voicepath.audio.activity import loud_level, mean_spectrum
+from voicepath.audio.audibility import FRAME_S
 from voicepath.audio.inputs import AudioInput
-from voicepath.audio.screening import FRAME_S
 from voicepath.audio.signals import decibels, frame_levels
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Feature, SequenceFamily

@@ -13,7 +13,7 @@ from voicepath.evaluation.cohort import TRAINING, StudySet
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut
 from voicepath.models.recipes.describing import outline
-from voicepath.stats.cohort import by_person
+from voicepath.stats.participants import by_person
 from voicepath.stats.univariate import FEWEST_SHOWN
 
 _OLDER_FROM, _YOUNGER_UNDER = 45, 30

@@ -4,7 +4,6 @@ import hashlib
 import json
 import zipfile
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ import pandas as pd
 from voicepath.evaluation.grid.cells import Candidate
 from voicepath.extraction.cache import CACHE_FOLDER, Cache
 from voicepath.files import PathLike, replacing
-from voicepath.fingerprints import fingerprint
 from voicepath.models.recipes.describing import settings_of
 from voicepath.models.scoring import Scores
 
@@ -58,7 +56,7 @@ class Store:
 
 def model_key(candidate: Candidate) -> str:
     """Text that changes with any setting of a model, and with the code of any part that a user wrote."""
-    return digest(json.dumps(settings_of(candidate.model)), fingerprint(SimpleNamespace(**candidate.settings)))
+    return digest(json.dumps(settings_of(candidate.model)))
 
 
 def digest(*values: Any) -> str:

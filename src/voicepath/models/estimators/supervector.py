@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from voicepath.audio.signals import blocks
 from voicepath.dsp.spectra import DELTA_FRAMES, derivative
 from voicepath.errors import check_range
-from voicepath.models.estimators.sound_kinds import fit_sound_kinds, sorter
+from voicepath.models.estimators.background_model import fit_background_model, posterior_function
 
 _TRAINING_FRAMES = 6000
 # A smaller shift, as a share of its mean, is rounding. That differs between processors, and scaling would magnify it.
@@ -21,16 +21,17 @@ _COARSE = 10  # cepstral coefficients that say which sound it is, and little of 
 
 
 class Supervector(TransformerMixin, BaseEstimator):
-    """Replace each column of frame sequences by how far its mean, in each kind of sound, is from the usual.
+    """Replace each column of frame sequences by its GMM supervector (Campbell, Sturim and Reynolds 2006).
 
-    The first such column, normally MFCC, says which kind of sound a frame is. Two Gaussian mixtures decide that: one of
-    the frames with their deltas, and one of their coarse shape and their place in the recording, which aligns the
-    sounds of a fixed sentence. The other sequences must have the same frames. Numeric columns pass through.
+    The supervector says how far a recording shifts the mean of each component of a universal background model. The
+    first column of frames, normally MFCC, gives the posteriors of the components in two such models: one of the frames
+    with their deltas, and one of their coarse shape and their place in the recording, which aligns the sounds of a
+    fixed sentence. The other sequences must have the same frames. Numeric columns pass through.
 
     Parameters
     ----------
     n_components : int, default 64
-        The kinds of sound in each mixture; fewer if there are under 15 training frames for each.
+        The components in each mixture; fewer if there are under 15 training frames for each.
     relevance : float, default 4.0
         The number of frames at which a mean is half trusted.
     random_state : int or None, default 0
@@ -53,7 +54,7 @@ class Supervector(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        """Fit the mixtures, and learn the usual mean of each kind of sound.
+        """Fit the mixtures, and learn the mean of each component.
 
         Parameters
         ----------
@@ -92,7 +93,7 @@ class Supervector(TransformerMixin, BaseEstimator):
             raise ValueError("Supervector needs a column of frames, such as Frames('mfcc') makes.")
         random = np.random.RandomState(self.random_state)
         drawn = _draw_frames(guides, random)
-        self.mixtures_ = [fit_sound_kinds(view, self.n_components, random.randint(2**31 - 1)) for view in drawn]
+        self.mixtures_ = [fit_background_model(view, self.n_components, random.randint(2**31 - 1)) for view in drawn]
         self.widths_ = [
             next((cell[0].size for cell in X[name] if isinstance(cell, np.ndarray)), 0) for name in self.sequences_
         ]
@@ -138,20 +139,21 @@ class Supervector(TransformerMixin, BaseEstimator):
         return _column_names(tuple(self.others_), tuple(self.sequences_), tuple(means.size for means in self.means_))
 
     def _statistics(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """Each recording's share of frames in each component; and a table with its weighted sum of each sequence."""
+        """The Baum-Welch statistics: each component's count of frames, and its weighted sum of each sequence."""
         n_components = sum(len(constant) for _, _, constant in self.mixtures_)
         counts = np.zeros((len(X), n_components, 1), np.float32)
         values = np.full((len(X), len(self.others_) + n_components * sum(self.widths_)), np.nan, np.float32)
-        sums, sorters = self._sums_in(values), list(map(sorter, self.mixtures_))
+        sums = self._sums_in(values)
+        posteriors_of = list(map(posterior_function, self.mixtures_))
         for row, (guide, *others) in enumerate(zip(*(X[name] for name in self.sequences_), strict=True)):
             if not isinstance(guide, np.ndarray):
                 continue
             views = _views(guide)
-            shares = np.concatenate([sort(view) for sort, view in zip(sorters, views, strict=True)])
-            counts[row, :, 0] = shares.sum(axis=1)
+            posteriors = np.concatenate([own(view) for own, view in zip(posteriors_of, views, strict=True)])
+            counts[row, :, 0] = posteriors.sum(axis=1)
             for total, frames in zip(sums, (views[0], *others), strict=True):
                 if isinstance(frames, np.ndarray) and frames[0].size == total.shape[2]:
-                    total[row] = shares @ _stretched(frames, len(guide))
+                    total[row] = posteriors @ _stretched(frames, len(guide))
         return counts, values
 
     def _sums_in(self, values: np.ndarray) -> list[np.ndarray]:

@@ -12,12 +12,11 @@ from sklearn.pipeline import Pipeline
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings, describe_rows, with_recordings
 from voicepath.datasets.speakers import optional_speakers
 from voicepath.errors import check_range
+from voicepath.extraction.loop import Request, extract_together
 from voicepath.extraction.measurements import join_reasons
-from voicepath.features.chain import Chain
-from voicepath.features.extractor import FeatureExtractor, measure_ahead
+from voicepath.features.extractor import FeatureExtractor, request_of
 from voicepath.features.quality import Quality
 from voicepath.models.base import classes_of, take
-from voicepath.models.familiarity import Familiarity
 from voicepath.models.fitting import reweighted
 from voicepath.models.measuring import Route
 from voicepath.models.ordering import audio_digests
@@ -25,6 +24,8 @@ from voicepath.models.outputs import mean_outputs, output_columns
 from voicepath.models.scoring import score
 from voicepath.models.wrappers.base import Wrapper
 from voicepath.preprocessing import AddNoise, Gain, Step, TimeShift
+from voicepath.screening.chain.rooms import Chain
+from voicepath.screening.distribution import OutOfDistributionCheck
 
 _FEWEST_COPIED = 200
 
@@ -64,7 +65,7 @@ class Windowed(Wrapper):
 
     def fit(self, X: AudioInput, y: Any, groups: Any = None) -> Self:
         windows, rows, _ = self._windows(X)
-        self.familiarity_: Familiarity | None = Familiarity().fit(windows)
+        self.familiarity_: OutOfDistributionCheck | None = OutOfDistributionCheck().fit(windows)
         return self._fit_inner(windows, np.asarray(y)[rows], take(optional_speakers(X, groups), rows))
 
     def routes(self, X: AudioInput) -> Iterator[Route]:
@@ -186,7 +187,7 @@ class Augmented(Wrapper):
         copies = self.make_copies(X)
         if isinstance(self.estimator, Pipeline) and isinstance(self.estimator[0], FeatureExtractor):
             # A VoiceModel asks for the copies' rooms too, and they are slow to make twice.
-            measure_ahead(self.estimator[0], copies, Chain())
+            extract_together([Request([Chain()], copies), request_of(self.estimator[0], copies)])
         inputs = pd.concat([with_recordings(X, as_recordings(X)), copies])
         copied = self._copied_rows(X)
         rows = np.r_[np.arange(len(y)), np.tile(copied, self.copies)]

@@ -10,13 +10,13 @@ import numpy as np
 from scipy import ndimage, sparse
 from sklearn.base import BaseEstimator
 
-from voicepath.audio.screening import periodicity
+from voicepath.audio.audibility import periodicity
 from voicepath.audio.signals import decibels
 from voicepath.dsp.alignment import warping_path
-from voicepath.dsp.background import RATE_HZ, Envelopes, background_levels, total_level
 from voicepath.dsp.spectra import cepstral_coefficients, filterbank
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Feature, SequenceFamily
+from voicepath.screening.chain.background import RATE_HZ, Envelopes, background_levels, total_level
 
 _FRAME_S, _STEP_S = 0.032, 0.02
 _N_BANDS, _N_COEFFICIENTS = 22, 13

@@ -26,16 +26,16 @@ from voicepath.evaluation.audit.recordings import check_groups
 from voicepath.features import Family
 from voicepath.features.catalog import feature_label
 from voicepath.reporting import measure_plots as plots
-from voicepath.reporting.statistics_prose import methods
+from voicepath.reporting.stats_prose import methods
 from voicepath.reporting.style import embed, rating_label, template
 from voicepath.screening.segmentation import name_no_task
 from voicepath.stats.adjustment import with_covariates
 from voicepath.stats.change import change, with_time_points
-from voicepath.stats.cohort import cohort_table, for_sharing
 from voicepath.stats.correlation import correlate, ratings_in
 from voicepath.stats.cutoffs import cutoffs
 from voicepath.stats.groups import compare_groups, ordered_groups
 from voicepath.stats.inputs import manifest_rows, rows_by_task
+from voicepath.stats.participants import cohort_table, for_sharing
 from voicepath.stats.univariate import FEWEST_SHOWN, FEWEST_TESTED
 from voicepath.stats.visits import Measures, is_table_of_visits, measure_takes, with_a_row_for_each_file
 from voicepath.versions import library_versions

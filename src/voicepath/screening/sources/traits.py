@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from voicepath.audio.signals import decibels
-from voicepath.dsp.colours import Misfits, colour_change, hump, noise_misfits
-from voicepath.dsp.partials import (
+from voicepath.screening.sources.colours import Misfits, colour_change, hump, noise_misfits
+from voicepath.screening.sources.partials import (
     BIN_HZ,
     HIGHEST_BIN,
     LOWEST_BIN,
@@ -19,8 +19,8 @@ from voicepath.dsp.partials import (
     movements,
     narrow_spectra,
 )
-from voicepath.dsp.timbre import are_saw_or_square, find_harmonics
-from voicepath.dsp.tuning import Tuning, find_tuning
+from voicepath.screening.sources.timbre import are_saw_or_square, find_harmonics
+from voicepath.screening.sources.tuning import Tuning, find_tuning
 
 FEWEST_FRAMES = 8
 MAINS_HZ = (50, 60)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import fft, ndimage
 
-from voicepath.audio.screening import periodicity
+from voicepath.audio.audibility import periodicity
 from voicepath.audio.signals import blocks, decibels, frames, runs
 
 RATE_HZ = 8000  # every recording has this band, so the measures do not depend on its rate

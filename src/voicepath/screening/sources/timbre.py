@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voicepath.audio.signals import decibels
-from voicepath.dsp.partials import BIN_HZ, HIGHEST_BIN, LOWEST_BIN, Partials
+from voicepath.screening.sources.partials import BIN_HZ, HIGHEST_BIN, LOWEST_BIN, Partials
 
 _NUMBERS = np.arange(1, 81)
 _HIGHEST_HZ = 3600.0

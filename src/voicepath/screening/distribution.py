@@ -11,10 +11,10 @@ from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Family, Feature
 from voicepath.extraction.measurements import join_reasons
 from voicepath.features import FeatureExtractor
-from voicepath.features.chain import Chain
-from voicepath.features.sources import other_source
-from voicepath.features.tasks import SURELY_SPEECH, SURELY_VOWEL, speech_evidence, which_vowel
-from voicepath.models.sentence import Sentence, Sounds
+from voicepath.screening.articulation import SURELY_SPEECH, SURELY_VOWEL, speech_evidence, which_vowel
+from voicepath.screening.chain.rooms import Chain
+from voicepath.screening.sentence import Sentence, Sounds
+from voicepath.screening.sources.rules import other_source
 
 SPEECH_FOR_VOWEL = "another task: this is speech, and the model learned a sustained vowel"
 VOWEL_FOR_SPEECH = "another task: this is a sustained sound, and the model learned speech"
@@ -54,7 +54,7 @@ def survey(X: pd.DataFrame) -> pd.DataFrame:
     return FeatureExtractor([Content(), Chain()]).extract(X).table
 
 
-class Familiarity(BaseEstimator):
+class OutOfDistributionCheck(BaseEstimator):
     """The task, the words and the rooms of some training recordings. It keeps nothing of any one person.
 
     A check is made only where the training recordings themselves pass it, so a model of pitch glides, coughs or several
@@ -123,7 +123,9 @@ class Familiarity(BaseEstimator):
         return np.array(list(map(join_reasons, zip(*texts, strict=True))), object)
 
 
-def compare_by_task(learned: dict[str, Familiarity], manifest: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def compare_by_task(
+    learned: dict[str, OutOfDistributionCheck], manifest: pd.DataFrame
+) -> tuple[np.ndarray, np.ndarray]:
     """For each row, the reason to decline it and any caution about its room, by what was learned of its task."""
     reasons, cautions = np.full((2, len(manifest)), "", object)
     for task, familiarity in learned.items():

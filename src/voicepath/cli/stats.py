@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from voicepath.features import FeatureExtractor
-    from voicepath.reporting.statistics import StatisticsReport
+    from voicepath.reporting.stats_page import StatisticsReport
 
 _KINDS = ("svg", "pdf")
 _ALWAYS_WRITTEN = ("report.html", "problems.csv", "settings.json", "findings.csv")
@@ -73,7 +73,7 @@ def stats(
     from voicepath.cli.provenance import describe_extraction
     from voicepath.files import write_if_any
     from voicepath.ownership import check_replaceable
-    from voicepath.reporting.statistics import TABLES, StatisticsReport
+    from voicepath.reporting.stats_page import TABLES, StatisticsReport
     from voicepath.stats.inputs import check_measured
 
     outputs = [output / name for name in (*_ALWAYS_WRITTEN, *(f"{name}.csv" for name in TABLES))]
@@ -115,7 +115,7 @@ def _write(report: StatisticsReport, settings: dict, output: Path, read: list[Pa
     from voicepath.cli.guards import protect
     from voicepath.files import write_if_any, write_table, write_text
     from voicepath.ownership import check_replaceable, is_own
-    from voicepath.reporting.statistics import TABLES
+    from voicepath.reporting.stats_page import TABLES
 
     figures = {output / "figures" / f"{name}.{kind}": each for name, each in report.figures.items() for kind in _KINDS}
     sheets = {output / f"{name}.csv": sheet for name, sheet in report.spreadsheets().items()}

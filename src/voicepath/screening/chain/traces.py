@@ -1,13 +1,13 @@
-"""The traces of a lossy codec, read from the audio whatever its file is called. No model sees these."""
+"""The traces of a lossy codec, read from the audio whatever its file is called."""
 
 import numpy as np
 
 from voicepath.audio.activity import loud_level
-from voicepath.audio.screening import FRAME_S
+from voicepath.audio.audibility import FRAME_S
 from voicepath.audio.signals import frame_levels
-from voicepath.dsp import codecs
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Family, Feature
+from voicepath.screening.chain import codecs
 
 _GRID_S, _SPECTRUM_S, _LATEST_START_S = 1.5, 6, 10
 

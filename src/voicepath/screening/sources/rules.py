@@ -6,9 +6,9 @@ Each rule rests on something that a voice cannot do. `python -m benchmarks.sourc
 import numpy as np
 
 from voicepath.audio.signals import frame_levels
-from voicepath.dsp.partials import FRAME, RATE_HZ, STEP
-from voicepath.dsp.traits import FEWEST_FRAMES, MAINS_HZ, Traits, measure_traits
 from voicepath.extraction.analysis import Analysis
+from voicepath.screening.sources.partials import FRAME, RATE_HZ, STEP
+from voicepath.screening.sources.traits import FEWEST_FRAMES, MAINS_HZ, Traits, measure_traits
 
 EXCERPT_S = 5.0
 MOST_EXCERPTS = 3

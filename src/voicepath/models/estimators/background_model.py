@@ -1,4 +1,4 @@
-"""A diagonal Gaussian mixture that sorts frames into kinds of sound.
+"""The universal background model of a GMM supervector: a diagonal Gaussian mixture of frames.
 
 It is fitted in every fold, so it is written out here: scikit-learn's takes several times as long on so many frames.
 """
@@ -29,8 +29,8 @@ class _Components(NamedTuple):
         return -0.5 / self.variances.T, (self.means / self.variances).T, np.log(self.weights) - spreads.sum(axis=1) / 2
 
 
-def fit_sound_kinds(frames: np.ndarray, n_components: int, seed: int) -> Mixture:
-    """By expectation and maximisation from k-means++, with fewer components if the frames cannot support them."""
+def fit_background_model(frames: np.ndarray, n_components: int, seed: int) -> Mixture:
+    """Fit by expectation-maximisation from k-means++, with fewer components if the frames cannot support them."""
     centre, scale = frames.mean(axis=0), frames.std(axis=0) + 1e-6
     standard = ((frames - centre) / scale).astype(np.float32)
     count = min(n_components, max(len(frames) // _FRAMES_PER_COMPONENT, 1))
@@ -47,8 +47,8 @@ def fit_sound_kinds(frames: np.ndarray, n_components: int, seed: int) -> Mixture
     return _Components(weights.astype(float), centre + scale * means, scale**2 * variances).as_mixture()
 
 
-def sorter(mixture: Mixture) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from frames to each one's share in each component, in shape (components, frames)."""
+def posterior_function(mixture: Mixture) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from frames to the posterior probability of each component, in shape (components, frames)."""
     square, linear, constant = mixture
     # About the middle of the means, the terms are small enough for single precision.
     centre = np.mean(-linear / (2 * square), axis=1).astype(np.float32)

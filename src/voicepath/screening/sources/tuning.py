@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voicepath.dsp.partials import Partials, movements
+from voicepath.screening.sources.partials import Partials, movements
 
 _HALF_VIBRATO_FRAMES = 3
 _WIDEST_VIBRATO_CENTS = 70.0

@@ -1,4 +1,4 @@
-"""How far a mean spectrum is from the colours that plain noise has. Spectra are those of `dsp.partials`."""
+"""How far a mean spectrum is from the colours that plain noise has. Spectra are those of `partials`."""
 
 from functools import cache
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voicepath.audio.signals import decibels
-from voicepath.dsp.partials import BIN_HZ, FRAME
+from voicepath.screening.sources.partials import BIN_HZ, FRAME
 
 _EDGES_HZ = np.r_[90, 150, 220, 300, 400, 500, 620, 750, 900, 1060, 1240, 1440, 1660, 1900:3700:250]
 _EDGES = np.round(_EDGES_HZ / BIN_HZ).astype(int)

@@ -1,12 +1,12 @@
-"""The recording chain: the background and the room. No model sees these."""
+"""The background and the room of a recording."""
 
 import numpy as np
 
 from voicepath.audio.activity import find_pause
-from voicepath.dsp import background
-from voicepath.dsp.background import Envelopes
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Family, Feature
+from voicepath.screening.chain import background
+from voicepath.screening.chain.background import Envelopes
 
 _LONGEST_S = 120  # enough to judge a chain by
 _FIRST_UPPER_BAND = 2  # from 500 Hz: below that, the voice goes on through a closure

@@ -1,0 +1,1 @@
+"""Whether a recording is a voice, or else noise, hum, a tone or music."""
