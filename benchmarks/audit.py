@@ -13,6 +13,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 from scipy import fft, signal
+from voicepath.evaluation.target import Classes
 
 import voicepath as vp
 from tests.references import rooms
@@ -26,7 +27,6 @@ from voicepath.evaluation.audit.separation import by_speaker
 from voicepath.evaluation.cohort import Cohort, StudySet, gather
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.protocols import make_protocol
-from voicepath.evaluation.target import Classes
 from voicepath.extraction.measurements import Measurements
 from voicepath.features import FeatureExtractor
 from voicepath.screening.chain.rooms import Chain
@@ -169,7 +169,7 @@ def shuffled() -> pd.DataFrame:
     for name in ("phrase", "a_n", "voiced", "pvqd"):
         cohort, trials = gathered(name), []
         for seed in range(2 * TRIALS):
-            rows = random.choice(len(cohort.rows), 2 * PER_CLASS, replace=False)
+            rows = random.choice(len(cohort.manifest), 2 * PER_CLASS, replace=False)
             trials.append(alarms_in(cohort, rows, np.arange(len(rows)) < PER_CLASS, seed))
         raised = pd.DataFrame(trials)
         table[name] = {"codec, noise or room": raised[list(CUES)].any(axis=1).mean(), "any": raised.any(axis=1).mean()}

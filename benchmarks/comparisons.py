@@ -15,9 +15,9 @@ from scipy.special import expit
 
 from voicepath import SpeakerKFold
 from voicepath.evaluation.metrics.differences import corrected_for_choice, paired_difference
-from voicepath.evaluation.metrics.outcomes import Outcomes
-from voicepath.evaluation.metrics.ratings import RatingOutcomes
 from voicepath.stats.univariate import holm
+from voicepath.targets.class_metrics import ClassOutcomes
+from voicepath.targets.rating_metrics import RatingOutcomes
 
 COHORTS = [(10, 10, 1), (20, 20, 3), (10, 60, 1), (57, 151, 1)]  # controls, patients, and recordings of each
 
@@ -33,7 +33,7 @@ def scorers(random, controls, patients, takes, strength, count=8, ratings=False)
             yield RatingOutcomes(y, np.stack([score] * 3, axis=-1)[None], np.zeros((1, len(y)), int), speakers)
         else:
             outputs = expit(np.column_stack([-score, score]))[None]
-            yield Outcomes(y, outputs, outputs.argmax(axis=2), speakers, np.array([False, True]))
+            yield ClassOutcomes(y, outputs, outputs.argmax(axis=2), speakers, np.array([False, True]))
 
 
 def cross_validated(random, strength, repeats=3, count=8, size=80):
@@ -46,7 +46,7 @@ def cross_validated(random, strength, repeats=3, count=8, size=80):
             healthy, ill = (X[train][y[train] == label].mean(axis=0) for label in (0, 1))
             score[number // 5, test] = (X[test] - (healthy + ill) / 2) @ (ill - healthy)
         outputs = expit(np.stack([-score, score], axis=-1))
-        yield Outcomes(y, outputs, outputs.argmax(axis=2), speakers, np.array([False, True]))
+        yield ClassOutcomes(y, outputs, outputs.argmax(axis=2), speakers, np.array([False, True]))
 
 
 def report(name, draw_models, metrics, trials, refitted):

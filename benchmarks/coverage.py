@@ -10,7 +10,7 @@ from scipy.stats import norm
 
 from voicepath.evaluation import delong
 from voicepath.evaluation.metrics.matched import matched_auc
-from voicepath.evaluation.metrics.outcomes import Outcomes
+from voicepath.targets.class_metrics import ClassOutcomes
 
 GAP, TRIALS = 1.5, 1000
 AUC, RECALL = norm.cdf(GAP / np.sqrt(2)), norm.cdf(GAP / 2)
@@ -34,7 +34,7 @@ def trial(n_speakers, most_recordings, seed):
         for _ in range(2)
     )
     probabilities = np.c_[expit(-first), expit(first)][None]
-    outcomes = Outcomes(
+    outcomes = ClassOutcomes(
         ill.astype(int), probabilities, probabilities.argmax(axis=2), speakers, np.array([False, True]), seed
     )
     estimates = {name: outcomes.estimate(name) for name in TRUTH} | {"matched_auc": matched_auc(outcomes, age, sex)[0]}

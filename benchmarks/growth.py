@@ -22,10 +22,10 @@ from benchmarks.measuring import Stopwatch, real_audio, watched
 from tests.references.corpora import corpus
 from voicepath.audio.formats import ffmpeg
 from voicepath.evaluation.metrics.matched import matched_auc
-from voicepath.evaluation.metrics.outcomes import Outcomes
 from voicepath.features.catalog import FAMILIES, make_family
 from voicepath.models.estimators import kernel_mean
 from voicepath.preprocessing import Resample
+from voicepath.targets.class_metrics import ClassOutcomes
 
 RATE_HZ = 48000
 
@@ -114,7 +114,9 @@ def low_rank(folder):
 def match_rows(count):
     random, count = np.random.default_rng(0), int(count)
     truth, scores = random.integers(2, size=count), random.random((3, count))
-    outcomes = Outcomes(truth, np.dstack([1 - scores, scores]), scores > 0.5, np.arange(count), np.array([False, True]))
+    outcomes = ClassOutcomes(
+        truth, np.dstack([1 - scores, scores]), scores > 0.5, np.arange(count), np.array([False, True])
+    )
     age, sex = random.uniform(18, 85, count), random.integers(2, size=count)
     matched_auc(outcomes.subset(np.arange(50)), age[:50], sex[:50])  # compiles
     start = time.process_time()

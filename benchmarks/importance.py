@@ -15,7 +15,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import voicepath as vp
 from tests.references.corpora import corpus
-from voicepath.evaluation.attribution.trees import tree_shap
+from voicepath.explanation.trees import tree_shap
 from voicepath.models.estimators.catalog import CLASSIFIERS
 
 NAMES = (*CLASSIFIERS, "kernel_mean")

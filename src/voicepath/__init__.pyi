@@ -5,10 +5,10 @@ from .datasets.manifest import read_manifest
 from .datasets.splits import SpeakerKFold
 from .evaluation.benchmarking import benchmark
 from .evaluation.comparison import compare
-from .evaluation.importance import explain
 from .evaluation.reopening import load_result
 from .evaluation.result import Result
 from .evaluation.study import evaluate
+from .explanation.explaining import explain
 from .models.adaptation import adapt
 from .models.recipes.building import make_model, make_regressor
 from .models.recipes.recipe import Recipe, load_recipe

@@ -41,9 +41,13 @@ def check_choice(what: str, value: object, allowed: Collection[str]) -> None:
     """Refuse a name that is not in `allowed`, and suggest the nearest one."""
     if isinstance(value, str) and value in allowed:
         return
+    raise ValueError(f"Unknown {what} {value!r}.{suggestion(value, allowed)} Choose from: {', '.join(allowed)}.")
+
+
+def suggestion(value: object, allowed: Collection[str]) -> str:
+    """A sentence, after a space, that suggests the nearest allowed name. It is empty if none is near."""
     nearest = get_close_matches(str(value).lower(), list(allowed), n=1, cutoff=0.4)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    raise ValueError(f"Unknown {what} {value!r}.{hint} Choose from: {', '.join(allowed)}.")
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
 
 def check_range(name: str, value: object, low: float, high: float, unit: str = "", *, whole: bool = False) -> None:

@@ -12,7 +12,7 @@ from voicepath.errors import check_choice
 class NamedParts(BaseEstimator):
     """An estimator with a list of parts, each of which has a name in `get_params`, as the steps of a Pipeline do."""
 
-    _parts_parameter: str
+    parts_parameter: str
 
     def named_parts(self) -> dict[str, Any]:
         """The parts by name, each as an estimator."""
@@ -41,11 +41,16 @@ class NamedParts(BaseEstimator):
             name, _, setting = key.partition("__")
             check_choice(f"setting of {type(self).__name__}", name, [*own, *parts])
             parts[name] = parts[name].set_params(**{setting: params[key]}) if setting else params[key]
-        setattr(self, self._parts_parameter, self._as_parameter(parts))
+        set_parts(self, parts)
         return self
 
     def _as_parameter(self, parts: dict[str, Any]) -> list[Any]:
         return list(parts.values())
+
+
+def set_parts(estimator: NamedParts, parts: dict[str, Any]) -> None:
+    """Put some parts, by their names, in the setting that lists an estimator's parts."""
+    setattr(estimator, estimator.parts_parameter, estimator._as_parameter(parts))
 
 
 def numbered(names: Sequence[str]) -> list[str]:

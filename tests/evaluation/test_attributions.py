@@ -23,10 +23,10 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
 import voicepath as vp
-from voicepath.evaluation.attribution.kernels import integrated_gradients
-from voicepath.evaluation.attribution.sampling import sampled_shapley
-from voicepath.evaluation.attribution.trees import tree_shap
-from voicepath.evaluation.attribution.walk import credit_of
+from voicepath.explanation.kernels import integrated_gradients
+from voicepath.explanation.models import credit_of
+from voicepath.explanation.sampling import sampled_shapley
+from voicepath.explanation.trees import tree_shap
 from voicepath.features import CPP, Frames
 from voicepath.models import Calibrated, Conformal, TaskFusion, Tuned, Voting, make_classifier, make_table_regressor
 from voicepath.models.base import classes_of

@@ -8,12 +8,12 @@ import pytest
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import cohen_kappa_score
+from voicepath.models.outputs import without_interval
 
 import voicepath as vp
 from voicepath.cli import app
-from voicepath.evaluation.metrics.ratings import RatingOutcomes
 from voicepath.models import make_table_regressor
-from voicepath.models.outputs import without_interval
+from voicepath.targets.rating_metrics import RatingOutcomes
 
 
 def people(n=120, seed=0):

@@ -9,16 +9,18 @@ from sklearn import metrics
 
 from tests.references import proc
 from voicepath.evaluation import cohort_table, delong
+from voicepath.evaluation.metrics.delong import calibration, permute_labels
 from voicepath.evaluation.metrics.matched import matched_auc
-from voicepath.evaluation.metrics.outcomes import Outcomes
-from voicepath.evaluation.metrics.statistics import calibration, permute_labels
 from voicepath.stats.univariate import effects, holm
+from voicepath.targets.class_metrics import ClassOutcomes
 
 
 def outcomes(truth, scores, speakers=None):
     probabilities = np.c_[1 - scores, scores][None]
     speakers = np.arange(len(truth)) if speakers is None else speakers
-    return Outcomes(truth.astype(int), probabilities, probabilities.argmax(axis=2), speakers, np.array([False, True]))
+    return ClassOutcomes(
+        truth.astype(int), probabilities, probabilities.argmax(axis=2), speakers, np.array([False, True])
+    )
 
 
 def test_metrics_are_scikit_learns():
@@ -44,7 +46,7 @@ def test_metrics_are_scikit_learns():
 def test_metrics_of_three_classes_are_means_over_the_classes():
     random = np.random.default_rng(0)
     truth, probabilities = random.integers(3, size=90), random.dirichlet([1, 1, 1], 90)
-    found = Outcomes(
+    found = ClassOutcomes(
         truth, probabilities[None], probabilities.argmax(1)[None], np.arange(90), np.zeros(3, bool)
     ).point()
     assert found["auc"] == pytest.approx(metrics.roc_auc_score(truth, probabilities, multi_class="ovr"))

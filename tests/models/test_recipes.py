@@ -3,8 +3,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import voicepath as vp
+from voicepath.models.describing import settings_of
 from voicepath.models.parts import parts_of
-from voicepath.models.recipes.describing import settings_of
 from voicepath.models.recipes.recipe import recipe_names
 
 NEED_THE_EXTRA = {"best", "kumari", "badal-kam", "ribas"}

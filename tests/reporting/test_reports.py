@@ -78,9 +78,9 @@ def test_a_notebook_shows_the_report_in_a_frame(result):
         reporting.plot_importance,
         lambda result, ax: reporting.plot_roc({"$one$": result, "_two": result}, ax=ax),
         lambda result, ax: reporting.plot_distribution(
-            result.features["cpp_cpps_db"], result.design.cohort.rows["label"], ax=ax
+            result.features["cpp_cpps_db"], result.design.cohort.manifest["label"], ax=ax
         ),
-        lambda result, ax: reporting.plot_embedding(result.features, result.design.cohort.rows["label"], ax=ax),
+        lambda result, ax: reporting.plot_embedding(result.features, result.design.cohort.manifest["label"], ax=ax),
         lambda _, ax: reporting.plot_windows(
             pd.DataFrame({"start": [0, 1], "end": [1, 2], f"p_{HOSTILE}": 0.5}, [0, 0]), ax=ax
         ),

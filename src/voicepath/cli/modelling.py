@@ -29,8 +29,6 @@ from voicepath.cli.options import (
 if TYPE_CHECKING:
     import pandas as pd
 
-_RATINGS = "In a clinic like those of training, 9 in 10 true ratings lie between low and high."
-
 
 def demo(output: OutputFolder = Path("voicepath-demo")) -> None:
     """Make a synthetic cohort and evaluate the default model on it. Nothing is downloaded."""
@@ -136,7 +134,7 @@ def train(
     Example: voicepath train cohort.csv -o model.skops
     """
     from voicepath.cli.guards import protect
-    from voicepath.models.recipes.describing import one_line
+    from voicepath.models.describing import one_line
 
     protect([output], [Path(recipe)])
     plan = vp.load_recipe(recipe)
@@ -159,7 +157,7 @@ def predict(
         Path | None, typer.Option(metavar="INPUT", help="Set the threshold from this clinic's own healthy voices.")
     ] = None,
     specificity: Annotated[
-        float | None, typer.Option(help="The share of those to keep healthy; by default, as in the model's own study.")
+        float | None, typer.Option(help="The specificity to reach on those; by default, as in the model's own study.")
     ] = None,
     negative: Negative = None,
     jobs: Jobs = -1,
@@ -178,26 +176,26 @@ def predict(
     from voicepath.datasets.visits import warn_of_merged_visits
     from voicepath.evaluation.result import DISCLAIMER
     from voicepath.files import check_table_name, write_table
-    from voicepath.models.base import classes_of
-    from voicepath.models.recipes.describing import one_line
+    from voicepath.models.describing import one_line
     from voicepath.models.scoring import prediction_table, score
+    from voicepath.targets.choosing import target_of
 
     check_table_name(output)
     if controls is None and (specificity is not None or negative):
         raise ValueError("--specificity and --negative set a threshold from healthy voices, so they need --controls.")
     protect([output], [model])
     fitted = vp.load_model(model)
-    classes = classes_of(fitted)
+    target = target_of(fitted)
     data = load(inputs, [output], svd_task, sheet, encoding)
     healthy = None if controls is None else load([controls], [output], svd_task, sheet, encoding)
     with measuring(output.parent, jobs, scheduler):
         if healthy is not None:
             fitted = vp.adapt(fitted, healthy, specificity=specificity, negative=negative)
-        table = prediction_table(data, score(fitted, data, classes), classes)
+        table = prediction_table(data, score(fitted, data), target)
     if "" not in getattr(fitted, "tasks_", [""]):
         warn_of_merged_visits(data)
-    meaning = _RATINGS if classes is None else "Probabilities are for equally likely classes."
-    if classes is None and not hasattr(fitted, "scores"):
+    meaning = target.words.meaning
+    if "low" in table and not hasattr(fitted, "scores"):
         table[["low", "high"]] = float("nan")
         meaning = "This pipeline was not fitted by train, so its ratings have no interval."
     write_table(table, output)

@@ -9,7 +9,7 @@ from voicepath.clinical.measuring import INDICES, VisitMeasures
 from voicepath.datasets.tasks import task_label, tasks_of, text_of
 from voicepath.errors import LeakWarning, ManifestError
 from voicepath.extraction.measurements import join_reasons
-from voicepath.models.scoring import problem_of_spans
+from voicepath.models.spans import problem_of_spans
 from voicepath.models.tasks import of_known_tasks
 from voicepath.models.voice_model import VoiceModel
 from voicepath.screening.faults import without_folders

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from voicepath.errors import ManifestError, VoicepathWarning
@@ -95,6 +96,12 @@ def healthy_rows(controls: pd.DataFrame, negative: Any = None) -> pd.DataFrame:
         )
         warnings.warn(message, VoicepathWarning, stacklevel=3)
     return controls[is_healthy]
+
+
+def groups_lacking(values: pd.Series, groups: np.ndarray) -> list[Any]:
+    """The groups, such as classes, in which under half of the rows have a value."""
+    shares = values.notna().groupby(groups).mean()
+    return shares.index[shares < 0.5].tolist()
 
 
 def is_synthetic(manifest: pd.DataFrame) -> bool:

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voicepath.audio.inputs import as_recordings
 from voicepath.datasets.manifest import whole_numbers_alike
 from voicepath.errors import LeakWarning, ManifestError
+
+_TRAINED_ON = "_trained_on_"
 
 
 def speakers_of(X: Any, groups: Any = None) -> np.ndarray:
@@ -36,18 +39,43 @@ def optional_speakers(X: Any, groups: Any = None) -> np.ndarray | None:
     return whole_numbers_alike(pd.Series(speakers.astype(str))).to_numpy(str)
 
 
-def remember_speakers(X: Any) -> set[int]:
-    """Checksums by which `warn_of_leak` knows these speakers again, so that no name stays in a model."""
-    if not isinstance(X, pd.DataFrame) or "speaker" not in X:
-        return set()
-    return {zlib.crc32(name.encode(errors="replace")) for name in speakers_of(None, X["speaker"].dropna().unique())}
+def remember_training(model: Any, X: Any, groups: Any = None) -> None:
+    """Leave checksums on a model by which `warn_of_leak` knows its training rows again. No name stays in it."""
+    setattr(model, _TRAINED_ON, (_speaker_checksums(X, groups), _rows_checksum(X)))
 
 
-def warn_of_leak(X: Any, trained_on: set[int] | None) -> None:
-    """Warn if `X` has speakers whom a model was trained on."""
-    if trained_on and not trained_on.isdisjoint(remember_speakers(X)):
+def forget_training(model: Any) -> None:
+    """Take those checksums off a model, as before it is saved."""
+    vars(model).pop(_TRAINED_ON, None)
+
+
+def warn_of_leak(model: Any, X: Any) -> None:
+    """Warn if `X` has speakers whom a model was trained on.
+
+    Exactly the training rows are let through: that is a training score, such as `learning_curve` asks for.
+    """
+    speakers, rows = getattr(model, _TRAINED_ON, (set(), None))
+    if speakers and not speakers.isdisjoint(_speaker_checksums(X)) and _rows_checksum(X) != rows:
         message = (
             "This model is asked about speakers whom it was trained on. As a test, that is a leak, and the score will "
             "be too high. Split by speaker, with cv=voicepath.SpeakerKFold() or voicepath.evaluate."
         )
         warnings.warn(message, LeakWarning, stacklevel=3)
+
+
+def _speaker_checksums(X: Any, groups: Any = None) -> set[int]:
+    if groups is None and isinstance(X, pd.DataFrame) and "speaker" in X:
+        groups = X["speaker"].dropna().unique()
+    return set() if groups is None else {_checksum(name) for name in speakers_of(None, groups)}
+
+
+def _rows_checksum(X: Any) -> int | None:
+    """It depends on the recordings and their spans, and not on their order."""
+    if not isinstance(X, pd.DataFrame) or "path" not in X:
+        return None
+    rows = [f"{each.source} {getattr(each.origin, 'start', '')}" for each in as_recordings(X)]
+    return _checksum(str(sorted(rows)))
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))

@@ -1,7 +1,8 @@
 """Folds that never put one person on both sides."""
 
-from collections.abc import Iterator
-from typing import Any
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,8 @@ class SpeakerKFold(BaseCrossValidator):
     ['a', 'a', 'd', 'd'] ['b', 'b', 'c', 'c']
     ['b', 'b', 'c', 'c'] ['a', 'a', 'd', 'd']
     """
+
+    __metadata_request__split: ClassVar = {"groups": True}
 
     def __init__(self, n_splits: int = 5, *, n_repeats: int = 1, random_state: int | None = 0) -> None:
         self.n_splits = n_splits
@@ -111,6 +114,11 @@ def inner_splits(speakers: np.ndarray, y: Any, n_splits: int, random_state: int 
     if people.min() < 2:
         raise ValueError(f"An inner split needs 2 training speakers in each class; {people.idxmin()!r} has 1.")
     return list(SpeakerKFold(min(n_splits, int(people.min())), random_state=random_state).split(None, y, speakers))
+
+
+def hashed(texts: Iterable[str]) -> np.ndarray:
+    """A number for each text, by which to take a sample that stays the same whatever else is in the data."""
+    return np.array([int.from_bytes(hashlib.sha256(text.encode()).digest()[:6]) for text in texts], np.int64)
 
 
 def _deal(counts: np.ndarray, n_folds: int, random: np.random.RandomState) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The one training loop, as a scikit-learn classifier."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -61,6 +61,8 @@ class NeuralClassifier(ProbabilisticClassifier):
     >>> min(losses) < losses[0]
     True
     """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,

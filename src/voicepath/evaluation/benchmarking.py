@@ -1,6 +1,5 @@
 """`benchmark`: feature sets, selectors and classifiers, compared in one table."""
 
-import datetime
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,19 +7,17 @@ from typing import Any
 import pandas as pd
 
 from voicepath.errors import ManifestError, check_choice
-from voicepath.evaluation.cohort import gather
-from voicepath.evaluation.design import Design
+from voicepath.evaluation.design import at_one_rate, plan
+from voicepath.evaluation.folds import Runner
 from voicepath.evaluation.grid.cells import NO_SELECTOR, Cell, make_grid
-from voicepath.evaluation.grid.resuming import Store
-from voicepath.evaluation.grid.running import run_grid
+from voicepath.evaluation.grid.resuming import FoldFiles
+from voicepath.evaluation.grid.sharing import measure_feature_sets, share_work
 from voicepath.evaluation.leaderboard import AGE_SEX, Leaderboard, rank
-from voicepath.evaluation.protocols import make_protocol
-from voicepath.evaluation.study import at_one_rate
-from voicepath.evaluation.target import Classes, Ratings, target_in
 from voicepath.extraction.cache import CACHE_FOLDER
-from voicepath.extraction.resources import StudyCache, using
+from voicepath.extraction.resources import StudyCache, current, using
 from voicepath.files import PathLike
-from voicepath.models.training import predicted_column
+from voicepath.models.training import column_for
+from voicepath.targets.choosing import TargetColumn
 
 
 def benchmark(
@@ -103,13 +100,12 @@ def benchmark(
     >>> bool(board.corrected.low > 0.5)
     True
     """
-    ratings = target is not None
-    grid = make_grid(features, selector, classifier, adjust, ratings=ratings)
-    first = next(iter(grid.values())).model
-    label = predicted_column(first, label, target, positive, negative)
-    metrics = Ratings.compared if ratings else Classes.compared
-    metric = metric or metrics[0]
-    check_choice("metric", metric, metrics)
+    column = TargetColumn.named(label, target, positive, negative)
+    grid = make_grid(features, selector, classifier, adjust, column.kind)
+    first = next(iter(grid.values()))
+    column = column_for(first, column)
+    metric = metric or column.kind.compared[0]
+    check_choice("metric", metric, column.kind.compared)
     reference = _baseline(baseline, list(grid))
     if output is not None and Path(output).exists() and not Path(output).is_dir():
         raise ValueError(f"{output}: is a file, and output must be a folder.")
@@ -118,27 +114,20 @@ def benchmark(
     if output is not None and memory is None:
         memory = Path(output, CACHE_FOLDER)
 
-    cache = StudyCache()
-    with using(n_jobs, memory, cache):
-        cohort = gather(data, None, None, label, (), ratings=ratings)
+    with using(n_jobs, memory, StudyCache()):
+        design = plan(first, data, column, cv=cv, repeats=repeats, paired=paired, random_state=random_state)
+        cohort = design.cohort
         if reference == AGE_SEX and not (cohort.has("age") or cohort.has("sex")):
             raise ManifestError(f"The baseline {AGE_SEX!r} needs an 'age' or a 'sex' column.")
-        truth = target_in(cohort.rows[label], cohort.groups, ratings, positive, negative)
-        for candidate in grid.values():
-            at_one_rate(candidate.model, cohort)
-        design = Design(
-            cohort=cohort,
-            target=truth,
-            model=first,
-            protocol=make_protocol(cv, repeats, cohort.rows, truth.strata, cohort.groups, random_state),
-            paired=paired,
-            confounds=(),
-            random_state=random_state,
-            data_digest=cohort.digest(label, cache),
-            date=datetime.date.today().isoformat(),
-        )
-        held_out, notes = run_grid(design, grid, Store(output))
-    board = rank(design, grid, held_out, notes, metric, reference)
+        for model in grid.values():
+            at_one_rate(model, cohort)
+        measured = measure_feature_sets(grid, cohort.manifest)
+        runner = Runner(grid, cohort.manifest.drop(columns=column.name), cohort.groups, current(), share_work)
+    store = None if output is None else FoldFiles(output, design, grid, measured)
+    held_out = dict(zip(grid, runner.run(design.target, design.protocol.repeats, store), strict=True))
+    for cell, held in held_out.items():
+        held.columns = measured[cell.features].table.notna().any().to_dict()
+    board = rank(design, grid, held_out, metric, reference)
     if output is not None:
         board.save(output)
     return board

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from voicepath.datasets.speakers import speakers_of
-from voicepath.datasets.splits import rating_strata
 from voicepath.errors import ManifestError
 from voicepath.evaluation.audit.duplicates import find_duplicates, merge_speakers
+from voicepath.evaluation.metrics.delong import delong
 from voicepath.evaluation.metrics.differences import paired_difference, scored_by_both
-from voicepath.evaluation.metrics.statistics import delong
 from voicepath.evaluation.protocols import make_protocol
 from voicepath.evaluation.result import Result
 from voicepath.evaluation.study import evaluate
-from voicepath.models.training import labelled
 from voicepath.stats.univariate import holm
+from voicepath.targets.choosing import TargetColumn
+from voicepath.targets.class_metrics import ClassOutcomes
 
 
 def compare(
@@ -43,11 +43,13 @@ def compare(
     -------
     DataFrame
         A row for each pair, with its `n` decisions and `n_speakers`. For auc and for uar: `auc_first`, `auc_second`,
-        `auc_difference` (the first less the second), its 95% interval as `auc_low` and `auc_high` from a paired
-        bootstrap of speakers, and `p_auc`, from Student's t with that bootstrap's variance. After cross-validation the
-        variance is doubled, to allow for training, so `p_auc` is stricter than the interval. `p_delong` makes no such
-        allowance. It tests the AUC of positive against negative, and is NaN if no class is negative, or if a decision
-        was scored in only some repeats. The `_holm` columns correct for the number of pairs.
+        `auc_difference` (the first less the second), its 95% interval as `auc_low` and `auc_high`, and `p_auc`. The
+        last three come from Student's t with the variance of a paired bootstrap of speakers, which is doubled after
+        cross-validation to allow for training. The table prints only these columns for the AUC.
+
+        `p_delong` makes no allowance for training. It tests the AUC of positive against negative, and is NaN if no
+        class is negative, or if a decision was scored in only some repeats. The `_holm` columns correct for the number
+        of pairs.
         For ratings, rmse and pearson take the place of auc and uar, and there is no `p_delong`.
 
     Examples
@@ -75,18 +77,32 @@ def compare(
         raise ValueError(f"compare needs two candidates or more; got {len(results)}.")
     rows = [{"first": a, "second": b, **_pair(results[a], results[b])} for a, b in combinations(results, 2)]
     table = pd.DataFrame(rows).set_index(["first", "second"])
-    return table.assign(**{f"{name}_holm": holm(p.to_numpy()) for name, p in table.filter(regex="^p_").items()})
+    corrected = {f"{name}_holm": holm(p.to_numpy()) for name, p in table.filter(regex="^p_").items()}
+    return _Comparison(table.assign(**corrected))
+
+
+class _Comparison(pd.DataFrame):
+    """It prints the leading metric with one p. A part of it is a plain DataFrame, which prints every column."""
+
+    def _brief(self) -> pd.DataFrame:
+        first_p = next(position for position, name in enumerate(self.columns) if name.startswith("p_"))
+        return self.iloc[:, : first_p + 1]
+
+    def __repr__(self) -> str:
+        return self._brief().to_string(float_format="{:.3f}".format)
+
+    def _repr_html_(self) -> str:
+        return self._brief().to_html(float_format="{:.3f}".format)
 
 
 def _by_task(model: Any, data: pd.DataFrame, settings: dict[str, Any]) -> dict[str, Result]:
     if "task" not in data:
         raise ManifestError("Comparing tasks needs a 'task' column.")
-    ratings = settings.get("target") is not None
-    label = settings["target"] if ratings else settings.get("label", "label")
-    rows = labelled(data, label, ratings=ratings).reset_index(drop=True)
+    column = TargetColumn.named(settings.get("label", "label"), settings.get("target"))
+    rows = column.labelled(data).reset_index(drop=True)
     rows["speaker"] = speakers_of(rows)
     groups = merge_speakers(rows["speaker"].to_numpy(str), find_duplicates(rows))
-    y = rating_strata(rows[label], groups) if ratings else pd.factorize(rows[label], sort=True)[0]
+    y = column.kind.of(rows[column.name], groups).strata
     protocol = make_protocol(
         settings.pop("cv", 5), settings.pop("repeats", None), rows, y, groups, settings.get("random_state", 0)
     )
@@ -111,16 +127,16 @@ def _pair(first: Result, second: Result) -> dict[str, float]:
             f"{metric}_high": difference.high,
             f"p_{metric}": p,
         }
-    if first.classes is None:
+    if not isinstance(a, ClassOutcomes):
         return row
     testable = a.positive.any() and a.scored.all()
     return row | {"p_delong": delong(a.is_patient, a.scores, b.scores, a.speakers).p if testable else np.nan}
 
 
 def _paired_outcomes(first: Result, second: Result) -> tuple[Any, Any]:
-    if _class_names(first) != _class_names(second) or first.positive != second.positive:
+    if first.design.target.output_names != second.design.target.output_names or first.positive != second.positive:
         raise ValueError("These results have different classes, so they cannot be compared.")
-    by_visit = any("task" in result.design.cohort.rows for result in (first, second))
+    by_visit = any("task" in result.design.cohort.manifest for result in (first, second))
     (keys_a, folds_a), (keys_b, folds_b) = _decisions(first, by_visit), _decisions(second, by_visit)
     _, in_a, in_b = np.intersect1d(keys_a, keys_b, return_indices=True)
     if len(in_a) == 0:
@@ -135,10 +151,6 @@ def _paired_outcomes(first: Result, second: Result) -> tuple[Any, Any]:
     return a, replace(b, speakers=a.speakers, random_state=a.random_state)  # so that both get the same bootstrap draws
 
 
-def _class_names(result: Result) -> list[str]:
-    return [] if result.classes is None else list(map(str, result.classes))
-
-
 def _decisions(result: Result, by_visit: bool) -> tuple[np.ndarray, np.ndarray]:
     """A key for each decision, and its fold in each repeat.
 
@@ -147,11 +159,11 @@ def _decisions(result: Result, by_visit: bool) -> tuple[np.ndarray, np.ndarray]:
     cohort, rows = result.design.cohort, result.design.deciding_rows(result.held_out)
     paths = cohort.identifiers["path"]
     if by_visit:
-        names = cohort.rows.reindex(columns=["visit"])
+        names = cohort.manifest.reindex(columns=["visit"])
     else:
         names = cohort.identifiers.reindex(columns=["start", "end"])
         names["file"] = [PureWindowsPath(path).stem for path in paths]  # that class splits at either kind of slash
-    names = names.astype(object).map(_as_text).assign(speaker=cohort.rows["speaker"], truth=result.design.target.y)
+    names = names.astype(object).map(_as_text).assign(speaker=cohort.manifest["speaker"], truth=result.design.target.y)
     keys = pd.Series(map(repr, names.itertuples(index=False, name=None)))[rows]
     if by_visit and keys.duplicated().any():
         raise ValueError("One result decides for each visit, and the other for each recording. Give both a 'task'.")

@@ -16,16 +16,18 @@ from voicepath.evaluation.audit.confounds import audit
 from voicepath.evaluation.audit.findings import Finding, findings
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut
-from voicepath.evaluation.grid.cells import Candidate, Cell
+from voicepath.evaluation.grid.cells import Cell
 from voicepath.evaluation.metrics.differences import corrected_for_choice, paired_difference, scored_by_both
-from voicepath.evaluation.metrics.resampling import Estimate
 from voicepath.evaluation.printing import finding_lines, wrapped
 from voicepath.evaluation.record import as_plain_data
 from voicepath.evaluation.result import DISCLAIMER
-from voicepath.evaluation.target import LOWER_IS_BETTER
 from voicepath.files import PathLike, write_table, write_text
+from voicepath.models.describing import outline
+from voicepath.models.voice_model import VoiceModel
 from voicepath.ownership import check_replaceable
 from voicepath.stats.univariate import holm
+from voicepath.targets.base import LOWER_IS_BETTER
+from voicepath.targets.resampling import Estimate
 from voicepath.versions import library_versions
 
 AGE_SEX = "age_sex"
@@ -52,20 +54,22 @@ class Leaderboard(pd.DataFrame):
         The scores of age and sex alone on the same folds, each as `value`, `low` and `high`; empty if both are unknown.
     findings : list of Finding
         The audit of the study, in which "the model" is the winner.
+    about : dict
+        The design of the study, as plain data.
     """
 
-    _metadata: ClassVar = ["metric", "winner", "baseline", "corrected", "age_sex", "findings", "_study"]
+    _metadata: ClassVar = ["metric", "winner", "baseline", "corrected", "age_sex", "findings", "about"]
     metric: str
     winner: Cell
     baseline: Cell | str
     corrected: Estimate
     age_sex: dict[str, Estimate]
     findings: list[Finding]
-    _study: dict[str, Any]
+    about: dict[str, Any]
 
     def record(self) -> dict[str, Any]:
         """What `benchmark.json` holds: every number on the page, as plain data, with no speaker's name or path."""
-        content = self._study | {
+        content = self.about | {
             "metric": self.metric,
             "winner": str(self.winner),
             "baseline": str(self.baseline),
@@ -88,18 +92,18 @@ class Leaderboard(pd.DataFrame):
         return page
 
     def _verdict(self) -> str:
-        name, own = self._study["metrics"][self.metric], self.loc[self.winner, self.metric]
+        name, own = self.about["metrics"][self.metric], self.loc[self.winner, self.metric]
         text = (
             f"The best of {len(self)} models is {self.winner}, with {name} {own:.2f}. Corrected for that choice, it is "
             f"{self.corrected}."
         )
         if self.age_sex:
             text += f" Age and sex alone reach {self.age_sex[self.metric]}."
-        return "Synthetic voices. " * self._study["synthetic"] + f"{text} Tests are against {self.baseline}."
+        return "Synthetic voices. " * self.about["synthetic"] + f"{text} Tests are against {self.baseline}."
 
     def _brief(self) -> pd.DataFrame:
         metric = self.metric
-        others = [name for name in self._study["compared"] if name != metric]
+        others = [name for name in self.about["compared"] if name != metric]
         tests = [f"{metric}_difference", f"p_{metric}_holm"]
         return self.filter([metric, f"{metric}_low", f"{metric}_high", *others, *tests])
 
@@ -116,9 +120,8 @@ class Leaderboard(pd.DataFrame):
 
 def rank(
     design: Design,
-    grid: Mapping[Cell, Candidate],
+    grid: Mapping[Cell, VoiceModel],
     held_out: Mapping[Cell, HeldOut],
-    notes: list[str],
     metric: str,
     baseline: Cell | str,
 ) -> Leaderboard:
@@ -134,7 +137,7 @@ def rank(
     table = table.sort_values(metric, ascending=lowest_wins, kind="stable", key=lambda scores: scores.round(12))
 
     winner = Cell(*table.index[0])
-    design, held = replace(design, model=grid[winner].model), held_out[winner]
+    design, held = replace(design, model=grid[winner]), held_out[winner]
     best = design.outcomes(held)
     found = audit(design, best, design.deciding_rows(held))
     age_sex = found.baseline and _by_decision(design, held, found.baseline)
@@ -150,14 +153,15 @@ def rank(
     board.metric, board.winner, board.baseline = metric, winner, baseline
     board.corrected = corrected_for_choice(list(outcomes.values()), metric, lowest_wins=lowest_wins)
     board.age_sex = {name: age_sex.estimate(name) for name in design.target.compared} if age_sex else {}
+    notes = sorted({note for each in held_out.values() for note in each.notes})
     board.findings = [*_unequal(table["n"]), *findings(design, held, best, found, notes)]
-    board._study = _describe(design, held, grid)
+    board.about = _describe(design, held, grid)
     return board
 
 
 def _by_decision(design: Design, held_out: HeldOut, outcomes: Any) -> Any:
     """The outcomes in the same order for every cell. Which of a visit's rows stands for it can differ between them."""
-    units = decision_units(design.cohort.rows)[design.deciding_rows(held_out)]
+    units = decision_units(design.cohort.manifest)[design.deciding_rows(held_out)]
     return outcomes.subset(np.argsort(units))
 
 
@@ -186,19 +190,18 @@ def _unequal(sizes: pd.Series) -> Iterator[Finding]:
         yield Finding("unequal", True, text)
 
 
-def _describe(design: Design, held_out: HeldOut, grid: Mapping[Cell, Candidate]) -> dict[str, Any]:
-    target, rows = design.target, design.cohort.rows
-    chance = target.chance(design.outcomes(held_out), design.guessed(held_out))
-    of_classes = {"label": target.name, "classes": list(map(str, target.as_classes.classes))}
+def _describe(design: Design, held_out: HeldOut, grid: Mapping[Cell, VoiceModel]) -> dict[str, Any]:
+    target, rows = design.target, design.cohort.manifest
+    chance = design.guessed(held_out).point()
     return {
         "format": 1,
         "synthetic": is_synthetic(rows),
-        **({"target": target.name} if target.classes is None else of_classes | {"positive": target.positive_name}),
+        **target.identity(),
         "protocol": design.protocol.description,
         "random_state": design.random_state,
         **design.cohort.counts(),
         "grid": {axis: list(dict.fromkeys(getattr(cell, axis) for cell in grid)) for axis in Cell._fields},
-        "adjust": next(iter(grid.values())).settings["adjust"],
+        "adjust": outline(design.model)["adjust"] or None,
         "metrics": dict(target.metrics),
         "compared": target.compared,
         "chance": {name: chance[name] for name in target.compared},

@@ -111,7 +111,7 @@ def _into_repeats(splits: list[Split]) -> list[list[Split]]:
 
 def external_protocol(cohort: Cohort) -> Protocol:
     """Train on one manifest and test on the other, which must share no speaker and no audio with it."""
-    paths, speakers, n_training = cohort.identifiers["path"], cohort.rows["speaker"], cohort.n_training
+    paths, speakers, n_training = cohort.identifiers["path"], cohort.manifest["speaker"], cohort.n_training
     for first, second in cohort.duplicates:
         if first < n_training <= second:
             raise ManifestError(f"The test recording {paths[second]} is the same audio as {paths[first]} in training.")

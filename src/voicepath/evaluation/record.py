@@ -1,25 +1,35 @@
 """A study as plain data: what `metrics.json` holds, and what the report is made from."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from voicepath.datasets.labels import is_synthetic
-from voicepath.evaluation.attribution.pipelines import NotAttributableError
+from voicepath.errors import VoicepathWarning
 from voicepath.evaluation.audit.transfer import describe_sets
-from voicepath.models.recipes.describing import outline, settings_of
+from voicepath.evaluation.importance.study import Importance
+from voicepath.explanation.pipelines import NotAttributableError
+from voicepath.models.describing import outline, settings_of
 from voicepath.versions import library_versions
 
+_FEATURES_SHOWN = 15
 
-def describe_study(result: Any, robustness: pd.DataFrame | None) -> dict[str, Any]:
+
+def describe_study(result: Any, importance: Importance, robustness: pd.DataFrame | None) -> dict[str, Any]:
     """See `Result.to_dict`."""
     design, found = result.design, result.audit
-    important_features = _important_features(result)  # first, since it shows which families need no shuffling
     content = {
         "format": 1,
-        "synthetic": is_synthetic(design.cohort.rows),
-        **(_of_ratings(result) if result.classes is None else _of_classes(result)),
+        "synthetic": is_synthetic(design.cohort.manifest),
+        **design.target.identity(),
+        **design.target.record(result.outcomes),
+        "matched_auc": found.matched_auc and found.matched_auc._asdict() | {"matched_patients": found.matched_patients},
+        "added_auc": found.added_auc and found.added_auc._asdict(),
+        "partial_correlation": found.partial_correlation and found.partial_correlation._asdict(),
         "protocol": design.protocol.description,
         "random_state": design.random_state,
         **design.cohort.counts(),
@@ -31,17 +41,15 @@ def describe_study(result: Any, robustness: pd.DataFrame | None) -> dict[str, An
         "subgroups": found.subgroups.to_dict("records"),
         "n_duplicate_pairs": len(design.cohort.duplicates),
         "cohort": result.cohort().to_dict("index"),
-        "importance": result.importance("family").to_dict("index") if result.held_out.columns else {},
-        "important_features": important_features,
+        **_of_features(result, importance),
         "robustness": {} if robustness is None else robustness.to_dict("index"),
-        "strongest_features": result.feature_statistics().head(15).to_dict("index"),
         "date": design.date,
         "data_digest": design.data_digest,
         "from_table": design.cohort.table is not None,
         "n_without_audio": np.sum(~design.cohort.quality.measured),
         "sample_rate": getattr(design.model, "sample_rate", None),
         "recipe": getattr(design.model, "built_from", None) or {"name": "custom"},
-        "parts": outline(design.model),
+        "parts": outline(design.model) | {"covariates": list(design.covariates)},
         "model": settings_of(design.model),
         "versions": library_versions(),
     }
@@ -50,36 +58,31 @@ def describe_study(result: Any, robustness: pd.DataFrame | None) -> dict[str, An
     return as_plain_data(content)
 
 
-def _important_features(result: Any) -> dict[Any, Any]:
-    """The first of those that any model used; none if the model cannot be followed."""
+@contextmanager
+def optional(section: str, omitted: list[str]) -> Iterator[None]:
+    """A section that a report can do without. If it fails, it is added to `omitted`, and the study is not lost."""
     try:
-        ranking = result._ranking if result.held_out.columns else None
+        yield
     except NotAttributableError:
-        ranking = None
-    return {} if ranking is None else ranking[ranking["mean_abs"] > 0].head(15).to_dict("index")
+        omitted.append(section)
+    except Exception as error:
+        omitted.append(section)
+        message = f"The report leaves out {section}, because of this error: {error!r}"
+        warnings.warn(message, VoicepathWarning, stacklevel=4)
 
 
-def _of_classes(result: Any) -> dict[str, Any]:
-    found = result.audit
-    return {
-        "label": result.design.target.name,
-        "classes": list(map(str, result.classes)),
-        "positive": result.positive,
-        "prevalence": result.prevalence,
-        "confusion": result.confusion().to_numpy().tolist(),
-        "calibration": result.calibration(),
-        "matched_auc": found.matched_auc and found.matched_auc._asdict() | {"matched_patients": found.matched_patients},
-        "added_auc": found.added_auc and found.added_auc._asdict(),
-    }
-
-
-def _of_ratings(result: Any) -> dict[str, Any]:
-    target, partial = result.design.target, result.audit.partial_correlation
-    return {
-        "target": target.name,
-        "halves": target.as_classes.classes.tolist(),
-        "partial_correlation": partial and partial._asdict(),
-    }
+def _of_features(result: Any, importance: Importance) -> dict[str, Any]:
+    omitted: list[str] = []
+    content: dict[str, Any] = {"importance": {}, "important_features": {}, "strongest_features": {}}
+    if result.held_out.columns:
+        with optional("the importance of each family", omitted):
+            content["importance"] = result.importance("family").to_dict("index")
+        with optional("the attributions", omitted):
+            used = importance.ranking[importance.ranking["mean_abs"] > 0]
+            content["important_features"] = used.head(_FEATURES_SHOWN).to_dict("index")
+    with optional("the statistics of single features", omitted):
+        content["strongest_features"] = result.feature_statistics().head(_FEATURES_SHOWN).to_dict("index")
+    return content | {"omitted": omitted}
 
 
 def as_plain_data(value: Any) -> Any:

@@ -9,11 +9,11 @@ import pandas as pd
 
 from voicepath.evaluation.audit.confounds import Audit
 from voicepath.evaluation.audit.finding import Finding
-from voicepath.evaluation.metrics.resampling import Estimate
 from voicepath.evaluation.printing import finding_lines, wrapped
 from voicepath.evaluation.result import DISCLAIMER, Result
 from voicepath.evaluation.saved import read_predictions, read_record, rebuild
 from voicepath.files import PathLike
+from voicepath.targets.resampling import Estimate
 
 _SAME_SCORE = 1e-4  # a spreadsheet that saves the predictions again rounds them
 
@@ -79,10 +79,7 @@ class SavedResult(Result):
 
     def summary(self) -> pd.DataFrame:
         table = self._table("metrics").astype(float)
-        if self.classes is None:
-            about = f"target: {self.design.target.name}"
-        else:
-            about = f"positive: {self.positive}; prevalence {self.prevalence:.0%}"
+        about = self.design.target.caption(self.outcomes)
         return table.rename_axis(index="metric", columns="synthetic; " * self._record["synthetic"] + about)
 
     def cohort(self) -> pd.DataFrame:
@@ -116,8 +113,8 @@ class SavedResult(Result):
         self._refuse("`models`")
 
     @property
-    def _runner(self) -> NoReturn:  # type: ignore[override]
-        """Whatever else would fit or ask a model comes here."""
+    def explanation(self) -> NoReturn:  # type: ignore[override]
+        """The plots of attributions come here."""
         self._refuse("This")
 
     def to_dict(self) -> dict[str, Any]:

@@ -13,26 +13,26 @@ from sklearn.pipeline import Pipeline
 
 from voicepath.datasets.labels import is_synthetic
 from voicepath.errors import check_choice, check_range
-from voicepath.evaluation import importance
-from voicepath.evaluation.attribution.credit import Credit
-from voicepath.evaluation.attribution.ranking import Evidence, evidence_in, rank_features
-from voicepath.evaluation.attribution.studies import held_out_credit, marked_classes
-from voicepath.evaluation.attribution.table import Attributions, tabulate
 from voicepath.evaluation.audit.confounds import audit
 from voicepath.evaluation.audit.findings import findings
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut, Runner
-from voicepath.evaluation.metrics import statistics
-from voicepath.evaluation.metrics.outcomes import Outcomes
+from voicepath.evaluation.importance.features import feature_statistics, feature_table
+from voicepath.evaluation.importance.study import Importance
 from voicepath.evaluation.permutation import PermutationTest, permutation_test
 from voicepath.evaluation.printing import finding_lines
 from voicepath.evaluation.record import describe_study
 from voicepath.evaluation.robustness import robustness
+from voicepath.explanation.groups import GROUPINGS
+from voicepath.explanation.table import Attributions as Attributions
+from voicepath.explanation.table import tabulate
 from voicepath.files import PathLike, write_if_any, write_table, write_text
-from voicepath.models.recipes.describing import one_line
+from voicepath.models.describing import one_line
 from voicepath.ownership import check_replaceable
 from voicepath.stats.participants import cohort_by_set
 from voicepath.stats.participants import cohort_table as cohort_table
+from voicepath.targets.calibration import calibration
+from voicepath.targets.class_metrics import ClassOutcomes
 
 STUDY_FILES = ("report.html", "metrics.json", "predictions.csv", "findings.csv")
 DISCLAIMER = "This is research software, not a diagnosis."
@@ -67,7 +67,7 @@ class Result:
     True
     """
 
-    def __init__(self, design: Design, held_out: HeldOut, runner: Runner, notes: list[str]) -> None:
+    def __init__(self, design: Design, held_out: HeldOut, runner: Runner) -> None:
         self.design, self.held_out, self._runner = design, held_out, runner
         self.classes: Any = design.target.classes
         self.positive = design.target.positive_name
@@ -75,18 +75,21 @@ class Result:
         if not self.outcomes.scored.any():
             raise ValueError(f"No test recording could be scored. The first problem: {held_out.problems.max()}.")
         self.audit = audit(design, self.outcomes, design.deciding_rows(held_out))
-        self.findings = findings(design, held_out, self.outcomes, self.audit, notes)
+        self.findings = findings(design, held_out, self.outcomes, self.audit, held_out.notes)
+        self.explanation = Importance(design, held_out, runner)
         self._importances: dict[tuple[str, int], pd.DataFrame] = {}
         self._robustness: pd.DataFrame | None = None
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """One row for each tested recording and repeat, in input order. Repeats and folds count from 1."""
-        cohort, held, tables = self.design.cohort, self.held_out, []
+        cohort, target, held, tables = self.design.cohort, self.design.target, self.held_out, []
         for repeat, folds in enumerate(held.folds):
+            decisions = target.decode(held.decisions[repeat], held.outputs[repeat])
             table = cohort.identifiers.assign(
-                **self.design.target.columns(held.outputs[repeat], held.decisions[repeat], held.problems[repeat]),
-                **cohort.rows.filter(["speaker", "visit", "synthetic"]),
+                **target.prediction_columns(held.outputs[repeat], decisions, held.problems[repeat]),
+                **{target.words.argument: target.labels},
+                **cohort.manifest.filter(["speaker", "visit", "synthetic"]),
                 repeat=repeat + 1,
                 fold=folds + 1,
             )
@@ -105,12 +108,12 @@ class Result:
     def _reported(self) -> slice:
         """Every row, or those of an external test set."""
         cohort = self.design.cohort
-        return slice(cohort.n_training if cohort.n_training < len(cohort.rows) else 0, None)
+        return slice(cohort.n_training if cohort.n_training < len(cohort.manifest) else 0, None)
 
     @cached_property
     def _features(self) -> pd.DataFrame:
         table = self.design.cohort.table
-        return importance.feature_table(self.held_out) if table is None else table.select_dtypes("number")
+        return feature_table(self.held_out) if table is None else table.select_dtypes("number")
 
     @property
     def models(self) -> list[Any]:
@@ -120,7 +123,7 @@ class Result:
     @property
     def prevalence(self) -> float:
         """The share of scored decisions that are truly positive, at which `summary` states PPV and NPV."""
-        return self._of_classes("Prevalence").chance()["ppv"]
+        return self._of_classes("Prevalence").prevalence()
 
     def summary(self) -> pd.DataFrame:
         """Each metric with its 95% interval, beside chance and a model of age and sex alone on the same folds.
@@ -129,8 +132,9 @@ class Result:
         -------
         DataFrame
             The rows are uar, accuracy, sensitivity, specificity, ppv, npv, f1, youden_j, auc and eer, averaged over
-            repeats. The columns are `estimate`, `ci_low`, `ci_high`, `chance` and `age_sex`. The last is NaN if the
-            manifest has neither age nor sex; so is a metric that is undefined, such as PPV with no positive decision.
+            repeats. The columns are `estimate`, `ci_low`, `ci_high`, `chance` and `age_sex`. The last is never
+            under chance in AUC or r, and is NaN if the manifest has neither age nor sex. So is a metric that is
+            undefined, such as PPV with no positive decision.
 
             For ratings, the rows are rmse, mae, bias (the prediction less the truth), pearson, spearman, Lin's
             concordance, weighted_kappa (quadratic, for whole-number grades only), and the coverage of the 90%
@@ -139,14 +143,9 @@ class Result:
         names = list(self.design.target.metrics)
         table = pd.DataFrame([self.outcomes.estimate(name) for name in names], names)
         table.columns = pd.Index(["estimate", "ci_low", "ci_high"])
-        table["chance"] = pd.Series(self.design.target.chance(self.outcomes, self.design.guessed(self.held_out)))
+        table["chance"] = pd.Series(self.design.guessed(self.held_out).point())
         table["age_sex"] = pd.Series(self.audit.baseline.point()) if self.audit.baseline else np.nan
-        if self.classes is None:
-            table.loc["coverage", "age_sex"] = np.nan  # that model has no interval
-            about = f"target: {self.design.target.name}"
-        else:
-            about = f"positive: {self.positive}; prevalence {self.prevalence:.0%}"
-        caption = "synthetic; " * is_synthetic(self.design.cohort.rows) + about
+        caption = "synthetic; " * is_synthetic(self.design.cohort.manifest) + self.design.target.caption(self.outcomes)
         return table.rename_axis(index="metric", columns=caption)
 
     def confusion(self) -> pd.DataFrame:
@@ -168,7 +167,7 @@ class Result:
         dict
             The Brier score as `brier`, and the calibration `slope`. A slope under 1 is overconfidence.
         """
-        return statistics.calibration(self._of_classes("Calibration"))
+        return calibration(self._of_classes("Calibration"))
 
     def predictive_values(self, prevalence: float) -> pd.DataFrame:
         """PPV and NPV at another prevalence than the study's.
@@ -206,7 +205,7 @@ class Result:
             are divided into their lower and their higher half.
         """
         design, groups = self.design, self.design.target.as_classes
-        rows = design.cohort.rows.assign(duration_s=design.cohort.quality.table["quality_duration_s"])
+        rows = design.cohort.manifest.assign(duration_s=design.cohort.quality.table["quality_duration_s"])
         rows[groups.name] = groups.labels
         sets = {part.name: rows[part.rows] for part in design.cohort.sets}
         positive = groups.classes[groups.positive].tolist()
@@ -224,7 +223,7 @@ class Result:
             `effect_size` (Hedges' g of all patients, over speakers) and `direction`. For
             ratings, the order is by the size of Spearman's `rho` over speakers, and the gain is about their halves.
         """
-        table = importance.feature_statistics(self.design, self.held_out, self._features)
+        table = feature_statistics(self.design, self.held_out, self._features)
         strength = "rho" if "rho" in table else "information_gain"
         return table.sort_values(strength, ascending=False, kind="stable", key=abs)
 
@@ -246,9 +245,9 @@ class Result:
             `baseline` plus each row's sum is its `score`, and `to_shap()` suits the plots of `shap`. NaN for a
             recording that was not scored. With tasks, every row of a visit has that visit's score and attributions.
         """
-        marked = self.design.target.positive if positive is None else marked_classes(self.classes, positive)
-        credit = self._credit.of_rows(self._reported)
-        return tabulate(credit, marked, self.design.cohort.index[self._reported])
+        target = self.design.target if positive is None else self.design.target.with_positive(positive)
+        contributions = self.explanation.contributions.of_rows(self._reported)
+        return tabulate(contributions, target.positive, self.design.cohort.index[self._reported])
 
     def importance(self, by: str = "feature", *, n_permutations: int = 2) -> pd.DataFrame:
         """What the model relies on, in the first repeat's held-out folds. Five new folds stand in for more than 10.
@@ -277,36 +276,13 @@ class Result:
             Both have the SD over shuffles as `auc_drop_sd`, and columns of `feature_statistics`. For ratings, the loss
             is `rmse_rise` and `rmse_rise_sd`.
         """
-        check_choice("grouping", by, importance.GROUPINGS)
+        check_choice("grouping", by, GROUPINGS)
         check_range("n_permutations", n_permutations, 1, 1000, whole=True)
         if (by, n_permutations) not in self._importances:
-            design, held_out = self.design, self._with_models
-            if by == "feature":
-                found = importance.of_features(design, held_out, self._evidence, self._ranking, n_permutations)
-            else:
-                credit = vars(self).get("_credit") if self.held_out.models else None
-                found = importance.of_groups(design, held_out, self._runner, by, n_permutations, credit)
+            of_features, of_groups = self.explanation.of_features, self.explanation.of_groups
+            found = of_features(n_permutations) if by == "feature" else of_groups(by, n_permutations)
             self._importances[by, n_permutations] = found
         return self._importances[by, n_permutations].copy()
-
-    @cached_property
-    def _with_models(self) -> HeldOut:
-        return self._runner.with_models(self.design.target, self.held_out, self.design.random_state)
-
-    @cached_property
-    def _credit(self) -> Credit:
-        return held_out_credit(self.design, self.held_out, self._runner)
-
-    @cached_property
-    def _evidence(self) -> Evidence:
-        if self.held_out.models:
-            return evidence_in(self.design, self.held_out, self._credit)
-        credit = held_out_credit(self.design, self._with_models, self._runner)
-        return evidence_in(self.design, self._with_models, importance.less_never_selected(credit, self._with_models))
-
-    @cached_property
-    def _ranking(self) -> pd.DataFrame:
-        return rank_features(self._evidence)
 
     def robustness(self) -> pd.DataFrame:
         """The first repeat's held-out scores, with the test recordings in simulated clinics. Nothing is refitted.
@@ -357,7 +333,7 @@ class Result:
         dict
             Every number in the report, as plain data, with no speaker's name or path. What is undefined is None.
         """
-        return describe_study(self, self._robustness)
+        return describe_study(self, self.explanation, self._robustness)
 
     def save(self, folder: PathLike) -> Path:
         """Write the study's files.
@@ -404,8 +380,8 @@ class Result:
 
         return render_study(self, study)
 
-    def _of_classes(self, what: str) -> Outcomes:
-        if self.classes is None:
+    def _of_classes(self, what: str) -> ClassOutcomes:
+        if not isinstance(self.outcomes, ClassOutcomes):
             raise ValueError(f"{what} is for classes, and this study is of a rating. See summary and plot_ratings.")
         return self.outcomes
 
@@ -426,7 +402,7 @@ class Result:
                 "Findings",
                 *finding_lines(self.findings),
                 "",
-                textwrap.fill(one_line(self.design.model), 110),
+                textwrap.fill(one_line(self.design.model, self.design.covariates), 110),
                 heading,
                 table.to_string(float_format="{:.3f}".format),
                 "",

@@ -7,9 +7,7 @@ import pandas as pd
 
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut, Runner
-from voicepath.evaluation.target import no_predictions
 from voicepath.models.scoring import score
-from voicepath.models.voice_model import without_familiarity
 from voicepath.preprocessing import AddPauses, Codec, ColouredNoise, Microphone, Room, Step
 from voicepath.progress import progress
 
@@ -33,23 +31,23 @@ def robustness(design: Design, held_out: HeldOut, runner: Runner) -> pd.DataFram
     held_out = runner.with_models(design.target, held_out, design.random_state)
     rows: dict[str, dict[str, float]] = {}
     for name, steps in progress(CONDITIONS.items(), "Simulating", "condition"):
-        inputs = runner.inputs
+        X = runner.X
         for step in steps:
-            inputs = step.transform(inputs)
-        outcomes = design.outcomes(_scored_again(design, held_out, runner, inputs))
+            X = step.transform(X)
+        outcomes = design.outcomes(_scored_again(design, held_out, runner, X))
         rows[name] = {"n_scored": int(outcomes.scored.sum())}
         for metric in design.target.in_parts:
             rows[name] |= zip((metric, f"{metric}_low", f"{metric}_high"), outcomes.estimate(metric), strict=True)
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("condition")
 
 
-def _scored_again(design: Design, held_out: HeldOut, runner: Runner, inputs: pd.DataFrame) -> HeldOut:
+def _scored_again(design: Design, held_out: HeldOut, runner: Runner, X: pd.DataFrame) -> HeldOut:
     """The first repeat, with each fold's model asked about these recordings in place of its own."""
-    outputs = no_predictions(design.target, 1)
+    outputs = design.target.no_outputs(1, len(X))
     decisions = np.zeros_like(held_out.decisions[:1])
-    with runner.resources():
+    with runner.running():
         for model, rows in held_out.models:
-            scores = score(without_familiarity(model), inputs.iloc[rows], design.target.classes, decline=False)
+            scores = score(model, X.iloc[rows], design.target, screen=False)
             outputs[0, rows] = scores.outputs
             decisions[0, rows] = design.target.encode(scores.decisions)
     return replace(held_out, outputs=outputs, decisions=decisions, folds=held_out.folds[:1])

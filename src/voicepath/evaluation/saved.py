@@ -1,7 +1,6 @@
 """Reading a study's files back into its design and its held-out predictions."""
 
 import json
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,9 @@ from voicepath.evaluation.cohort import Cohort
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut
 from voicepath.evaluation.protocols import Protocol
-from voicepath.evaluation.target import Classes, Ratings, Target
 from voicepath.extraction.measurements import Measurements
 from voicepath.files import unescape
-from voicepath.models.outputs import RATING_COLUMNS
+from voicepath.targets.choosing import saved_target
 
 _NAMING = ("path", "start", "end", "task", "item", "speaker", "visit", "synthetic")
 _NEWEST_FORMAT = 1
@@ -37,48 +35,50 @@ def read_record(path: Path) -> dict[str, Any]:
 def read_predictions(path: Path, record: dict[str, Any]) -> pd.DataFrame:
     """`predictions.csv`, in which labels and names stay text, whatever they look like."""
     table = _read_text_table(path)
-    truth = "target" if "target" in record else "label"
-    needed = ["path", "predicted", "problem", "speaker", "repeat", "fold", truth, *_output_columns(record)]
+    target = saved_target(record)
+    needed = ["path", "predicted", "problem", "speaker", "repeat", "fold", target.words.argument, *target.output_names]
     if lacking := [name for name in needed if name not in table]:
         raise ValueError(f"it has no column {lacking[0]!r}")
     if table.empty:
         raise ValueError("it has no rows")
-    for name in table.filter(["start", "end", "target", *_output_columns(record)]):
+    for name in table.filter(["start", "end", "target", *target.output_names]):
         table[name] = [float(cell or "nan") for cell in table[name]]
     if "synthetic" in table:
         table["synthetic"] = table["synthetic"].str.lower() == "true"
-    for name in ("label", "predicted") if truth == "label" else ():
+    for name in table.filter(["label", "predicted"]).select_dtypes(exclude="number"):
         table[name] = table[name].map({cell: _class_named(cell, record["classes"]) for cell in table[name].unique()})
     return table.astype({"repeat": int, "fold": int})
 
 
 def rebuild(record: dict[str, Any], predictions: pd.DataFrame, folder: Path) -> tuple[Design, HeldOut]:
     """The study of the rows that were tested. It has no model, no training sets and no audio."""
+    target = saved_target(record)
     names = predictions.filter([*_NAMING, "label", "target"])
     recording = names.groupby(list(names), dropna=False, sort=False).ngroup()
     namesakes_before = recording.groupby([recording, predictions["repeat"]]).cumcount()
     row = recording.groupby([recording, namesakes_before], sort=False).ngroup().to_numpy()
     first_of_each = np.unique(row, return_index=True)[1]
     rows = names.iloc[first_of_each].reset_index(drop=True)
-    n_scored = len(set(row[predictions[_output_columns(record)].notna().all(axis=1)]))
+    n_scored = len(set(row[predictions[target.output_names].notna().all(axis=1)]))
     if "task" not in rows and n_scored > record["n_decisions"]:  # a table with no paths does not save its tasks
         rows["task"] = "unnamed"
 
     nothing = pd.DataFrame(index=rows.index)
     cohort = Cohort(
-        rows=rows,
+        manifest=rows,
         index=rows.index,
         n_training=len(rows),
         sets=(),
         quality=Measurements(nothing, [()] * len(rows)),
         chain=nothing,
+        codecs_sought=np.zeros(len(rows), bool),
         duplicates=_duplicates(record, rows, folder / "findings.csv"),
         table=None,
         ignored_columns=(),
     )
     design = Design(
         cohort=cohort,
-        target=_target(record, cohort),
+        target=target.with_labels(rows[target.words.argument].to_numpy(object), cohort.groups),
         model=None,
         protocol=Protocol([], record["protocol"]),
         paired=False,
@@ -89,7 +89,7 @@ def rebuild(record: dict[str, Any], predictions: pd.DataFrame, folder: Path) -> 
     )
     held = HeldOut.empty(design.target, predictions["repeat"].max())
     places = predictions["repeat"].to_numpy() - 1, row
-    held.outputs[places] = predictions[_output_columns(record)].to_numpy()
+    held.outputs[places] = predictions[target.output_names].to_numpy()
     held.decisions[places] = design.target.encode(predictions["predicted"].to_numpy(object))
     held.problems[places] = predictions["problem"].to_numpy(object)
     held.folds[places] = predictions["fold"].to_numpy() - 1
@@ -100,10 +100,6 @@ def _read_text_table(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype=str, na_filter=False, encoding="utf-8-sig").map(unescape)
 
 
-def _output_columns(record: dict[str, Any]) -> list[str]:
-    return list(RATING_COLUMNS) if "target" in record else [f"p_{label}" for label in record["classes"]]
-
-
 def _class_named(cell: str, classes: list[str]) -> str:
     """Beside the gap of an unscored row, the classes 1 and True were written as 1.0."""
     if cell in classes or cell == "":
@@ -112,17 +108,6 @@ def _class_named(cell: str, classes: list[str]) -> str:
         if cell == {"False": "0.0", "True": "1.0"}.get(label, f"{label}.0"):
             return label
     raise ValueError(f"it has the class {cell!r}, which is not among {classes}")
-
-
-def _target(record: dict[str, Any], cohort: Cohort) -> Target:
-    if "target" in record:
-        return Ratings(record["target"], cohort.rows["target"].to_numpy(float), cohort.groups)
-    classes = record["classes"]
-    named = [label for label in classes if f" or {label} or " in f" or {record['positive']} or "]
-    subsets = (subset for size in range(len(named), 0, -1) for subset in combinations(named, size))
-    positive = next((subset for subset in subsets if " or ".join(subset) == record["positive"]), ())
-    y = np.array([classes.index(label) for label in cohort.rows["label"]])
-    return Classes(record["label"], np.array(classes, object), np.array([label in positive for label in classes]), y)
 
 
 def _duplicates(record: dict[str, Any], rows: pd.DataFrame, findings_file: Path) -> list[tuple[int, int]]:

@@ -1,8 +1,7 @@
 """`evaluate`: from a model and a manifest to an audited result."""
 
-import datetime
-import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,23 +9,19 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from voicepath.errors import ManifestError, VoicepathWarning, check_choice
-from voicepath.evaluation.cohort import Cohort, gather
-from voicepath.evaluation.design import Design
+from voicepath.errors import check_choice
+from voicepath.evaluation.design import at_one_rate, plan
 from voicepath.evaluation.folds import Runner
-from voicepath.evaluation.protocols import external_protocol, make_protocol
 from voicepath.evaluation.result import Result
-from voicepath.evaluation.target import target_in
-from voicepath.extraction.resources import StudyCache, using
+from voicepath.extraction.resources import StudyCache, current, using
 from voicepath.files import PathLike
-from voicepath.models.base import predicts_ratings
+from voicepath.models.describing import outline
 from voicepath.models.measuring import FeatureTable
-from voicepath.models.training import as_model, predicted_column, tell_positive
+from voicepath.models.training import as_model, column_for, tell_positive
 from voicepath.models.voice_model import VoiceModel
 from voicepath.models.wrappers.conformal import with_interval
 from voicepath.models.wrappers.fusion import TaskFusion, with_task_fusion
-
-_STRAY_SHARE = 0.05
+from voicepath.targets.choosing import TargetColumn
 
 
 def evaluate(
@@ -101,57 +96,44 @@ def evaluate(
     >>> bool(auc["ci_low"] > auc["chance"])
     True
     """
-    ratings = target is not None
-    estimator = as_model(model, ratings=ratings) if X is None else _table_model(model)
-    label = predicted_column(estimator, label, target, positive, negative)
-    recipe = estimator.recipe() if isinstance(estimator, VoiceModel) else {}
-    planned = recipe.get("protocol", {})
+    column = TargetColumn.named(label, target, positive, negative)
+    estimator = as_model(model, column.kind) if X is None else _table_model(model)
+    column = column_for(estimator, column)
+    planned = estimator.recipe().get("protocol", {}) if isinstance(estimator, VoiceModel) else {}
     if test is not None and (X is not None or cv is not None or repeats not in (None, 1)):
         raise ValueError("An external test set takes the place of cv and repeats, and needs audio, not X.")
     if cv is None:
         cv, repeats = planned.get("cv", 5), repeats or planned.get("repeats")
-    seed = planned.get("random_state", 0) if random_state is None else random_state
-    if positive is None and negative is None:
-        positive = recipe.get("positive")
     if isinstance(estimator, VoiceModel):
         n_jobs, memory = n_jobs or estimator.n_jobs, memory or estimator.memory
-    for column in confounds:
-        check_choice("column", column, list(map(str, data.columns)))
+    for name in confounds:
+        check_choice("column", name, list(map(str, data.columns)))
 
-    cache = StudyCache()
-    with using(n_jobs, memory, cache):
-        cohort = gather(data, test, X, label, keep_columns, ratings=ratings)
-    truth = target_in(cohort.rows[label], cohort.groups, ratings, positive, negative)
-    if truth.classes is not None:
-        tell_positive(estimator, truth.classes[truth.positive].tolist())
-    if test is None:
-        protocol = make_protocol(cv, repeats, cohort.rows, truth.strata, cohort.groups, seed)
-    else:
-        protocol = external_protocol(cohort)
+    with using(n_jobs, memory, StudyCache()):
+        resources = current()
+        design = plan(
+            estimator,
+            data,
+            column,
+            cv=cv,
+            repeats=repeats,
+            paired=planned.get("paired", False) if paired is None else paired,
+            random_state=planned.get("random_state", 0) if random_state is None else random_state,
+            test=test,
+            X=X,
+            keep_columns=keep_columns,
+            confounds=confounds,
+        )
+    cohort = design.cohort
+    tell_positive(estimator, design.target)
     if cohort.table is None:
-        estimator, inputs = at_one_rate(estimator, cohort), cohort.rows.drop(columns=label)
+        estimator, X = at_one_rate(estimator, cohort), cohort.manifest.drop(columns=column.name)
     else:
-        estimator, inputs = _with_table(estimator, cohort.table, cohort.rows)
-    design = Design(
-        cohort=cohort,
-        target=truth,
-        model=estimator,
-        protocol=protocol,
-        paired=planned.get("paired", False) if paired is None else paired,
-        confounds=tuple(confounds),
-        random_state=seed,
-        data_digest=cohort.digest(label, cache),
-        date=datetime.date.today().isoformat(),
-    )
-
-    runner = Runner(estimator, inputs, cohort.groups, n_jobs, memory, cache)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", VoicepathWarning)
-        held_out = runner.run(truth, protocol.repeats)
-    for text, warning in {str(warning.message): warning for warning in caught}.items():  # once, not once per fold
-        warnings.warn(text, warning.category, stacklevel=2)
-    notes = [str(warning.message) for warning in caught if warning.category is VoicepathWarning]
-    return Result(design, held_out, runner, notes)
+        estimator, X = _with_table(estimator, cohort.table, cohort.manifest)
+    runner = Runner({"the model": estimator}, X, cohort.groups, resources)
+    [held_out] = runner.run(design.target, design.protocol.repeats)
+    covariates = dict.fromkeys([*outline(estimator)["covariates"], *held_out.manifest_columns, *keep_columns])
+    return Result(replace(design, model=estimator, covariates=tuple(covariates)), held_out, runner)
 
 
 def _table_model(model: Any) -> Any:
@@ -163,26 +145,14 @@ def _table_model(model: Any) -> Any:
     return clone(model)
 
 
-def at_one_rate(model: VoiceModel, cohort: Cohort) -> VoiceModel:
-    """The rate depends on no label, so every fold can use the one that training on all the data would."""
-    if not cohort.quality.measured.any():
-        raise ManifestError(f"No recording can be used. {cohort.identifiers['path'][0]}: {cohort.quality.problems[0]}.")
-    rate = model.rate_for(cohort.quality.table[: cohort.n_training])
-    external = cohort.quality.table[cohort.n_training :].dropna(how="all")
-    if len(external):  # a narrower test set lowers the rate, and a few narrow files in it do not
-        rate = min(rate, model.rate_for(external.quantile([_STRAY_SHARE], interpolation="lower")))
-    return model.set_params(sample_rate=rate, n_jobs=None, memory=None)
-
-
-def _with_table(model: Any, table: pd.DataFrame, rows: pd.DataFrame) -> tuple[Any, pd.DataFrame]:
+def _with_table(model: Any, table: pd.DataFrame, manifest: pd.DataFrame) -> tuple[Any, pd.DataFrame]:
     """A model in which the table takes the place of an extractor, and its input. Fusing tasks needs their keys."""
 
     def after_table(estimator: Any) -> Pipeline:
         return Pipeline([("table", FeatureTable()), ("model", estimator)])
 
-    if predicts_ratings(model):
-        model = with_interval(model)
-    if "task" not in rows:
+    model = with_interval(model)
+    if "task" not in manifest:
         return after_table(model), table
     fused = with_task_fusion(model, lambda estimator: TaskFusion(after_table(estimator)))
-    return fused, table.join(rows.filter(["speaker", "task", "item", "visit"]))
+    return fused, table.join(manifest.filter(["speaker", "task", "item", "visit"]))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from voicepath.audio.decoding import DECODING_VERSION, MAX_RATE_HZ
 from voicepath.audio.inputs import AudioInput
-from voicepath.datasets.speakers import remember_speakers, warn_of_leak
+from voicepath.datasets.speakers import remember_training, warn_of_leak
 from voicepath.errors import check_choice, check_range
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.limits import USUAL, Limit
@@ -84,7 +84,7 @@ class TableTransformer(AudioTransformer):
         self
         """
         if y is not None:
-            self._trained_speakers_ = remember_speakers(X)
+            remember_training(self, X)
         return super().fit(X, y)
 
     def fit_transform(self, X: AudioInput, y: Any = None) -> pd.DataFrame:
@@ -118,7 +118,7 @@ class TableTransformer(AudioTransformer):
             A row for each, with the index and order of `X`. Whatever could not be measured is NaN, and one warning
             gives the reasons.
         """
-        warn_of_leak(X, getattr(self, "_trained_speakers_", None))
+        warn_of_leak(self, X)
         return self._table(X)
 
     def _table(self, X: AudioInput) -> pd.DataFrame:

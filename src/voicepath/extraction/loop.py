@@ -10,6 +10,7 @@ import pandas as pd
 
 from voicepath.audio import Recording
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings
+from voicepath.audio.recording import Origin
 from voicepath.extraction.cache import Cache, Entry
 from voicepath.extraction.jobs import Job, run_job
 from voicepath.extraction.measurements import Measurements
@@ -44,16 +45,16 @@ def extract(
 def extract_together(
     requests: Sequence[Request], *, n_jobs: int | None = None, memory: PathLike | None = None
 ) -> list[Measurements]:
-    """Answer several requests from one reading of each recording. The manifests must be equally long."""
+    """Answer several requests from one reading of each recording. Each gets its own measurements."""
     resources = current()
     study = resources.study or StudyCache()
     in_memory, on_disk = Cache(), Cache(memory or resources.memory)
     keys = [_keys(request, study) for request in requests]
     cache_of: dict[str, Cache] = {}
-    lacking: dict[tuple[int, object], dict[str, tuple[Recording, dict[str, Family]]]] = defaultdict(dict)
+    lacking: dict[Origin, dict[str, tuple[Recording, dict[str, Family]]]] = defaultdict(dict)
     planned: set[str] = set()
     for request, own_keys in zip(requests, keys, strict=True):
-        for row, (recording, row_keys) in enumerate(own_keys):
+        for recording, row_keys in own_keys:
             for key, family in zip(row_keys, request.families, strict=False):
                 if key in study.entries or key in planned:
                     continue
@@ -63,7 +64,7 @@ def extract_together(
                     study.entries[key] = entry
                     continue
                 planned.add(key)
-                _, families = lacking[row, recording.origin].setdefault(recording.steps_key, (recording, {}))
+                _, families = lacking[recording.origin].setdefault(recording.steps_key, (recording, {}))
                 families[key] = family
 
     jobs = [job for by_steps in lacking.values() for job in _jobs(by_steps.values())]
@@ -108,11 +109,15 @@ def _keys(request: Request, study: StudyCache) -> list[tuple[Recording, list[str
 
 
 def _jobs(versions: Iterable[tuple[Recording, dict[str, Family]]]) -> list[Job]:
-    """The versions of one recording are read together, if each adds steps to the first."""
-    first, *others = versions
-    if all(recording.steps_key.startswith(first[0].steps_key) for recording, _ in others):
-        return [[first, *others]]
-    return [[version] for version in (first, *others)]
+    """A version of a recording joins the job of an earlier one to which it only adds steps."""
+    jobs: list[Job] = []
+    for recording, families in versions:
+        earlier = next((job for job in jobs if recording.steps_key.startswith(job[0][0].steps_key)), None)
+        if earlier is None:
+            jobs.append([(recording, families)])
+        else:
+            earlier.append((recording, families))
+    return jobs
 
 
 def _run(jobs: list[Job], n_jobs: int | None) -> Iterator[dict[str, Entry]]:

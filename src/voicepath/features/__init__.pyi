@@ -6,6 +6,7 @@ from .analysis import Feature as Feature
 from .analysis import Measurements as Measurements
 from .analysis import clear_cache as clear_cache
 from .catalog import feature_dictionary as feature_dictionary
+from .catalog import feature_label as feature_label
 from .cepstral import Cepstral as Cepstral
 from .compare import ComParE as ComParE
 from .compare import EGeMAPS as EGeMAPS

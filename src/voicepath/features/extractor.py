@@ -39,7 +39,7 @@ class FeatureExtractor(NamedParts, TableTransformer):
     """
 
     version = 2
-    _parts_parameter = "features"
+    parts_parameter = "features"
 
     def __init__(
         self,

@@ -166,19 +166,23 @@ class Frames(SequenceFamily):
         analysis = Analysis(as_recordings([recording])[0])
         values = self.measure(analysis)
         spectrogram = analysis.spectrogram(self.sample_rate, self.frame_length, self.frame_step)
-        columns = self._track_names(values.shape[1], list(spectrogram.frequencies) if self.kind == "spectrum" else None)
+        columns = track_names_of(
+            self, values.shape[1], list(spectrogram.frequencies) if self.kind == "spectrum" else None
+        )
         return pd.DataFrame(values, index=pd.Index(spectrogram.times, name="time_s"), columns=columns)
-
-    def _track_names(self, width: int, names: list | None = None) -> list:
-        numbered = [f"{self.kind}{n}" for n in range(width // (3 if self.deltas else 1))]
-        names = names or _TRACK_NAMES.get(self.kind, numbered)
-        return [f"{name}{order}" for order in ("", "_delta", "_delta2") for name in names] if self.deltas else names
 
     def _pitch_settings(self) -> PitchSettings:
         return pitch_settings(self.pitch_floor, self.pitch_ceiling)
 
     def _bands(self) -> int:
         return self.n_bands or 40
+
+
+def track_names_of(frames: Frames, width: int, names: list | None = None) -> list:
+    """The name of each of that many columns of frames, such as "mfcc3" or "mfcc3_delta"."""
+    numbered = [f"{frames.kind}{n}" for n in range(width // (3 if frames.deltas else 1))]
+    names = names or _TRACK_NAMES.get(frames.kind, numbered)
+    return [f"{name}{order}" for order in ("", "_delta", "_delta2") for name in names] if frames.deltas else names
 
 
 def _cpps(analysis: Analysis, times: np.ndarray) -> np.ndarray:

@@ -9,13 +9,14 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from voicepath.audio.inputs import AudioInput, as_manifest
-from voicepath.datasets.labels import healthy_rows, positive_classes
+from voicepath.datasets.labels import healthy_rows
 from voicepath.datasets.speakers import warn_of_leak
 from voicepath.datasets.visits import people_numbers, with_visits
 from voicepath.errors import VoicepathWarning, check_range
 from voicepath.extraction.measurements import warn_of_problems
-from voicepath.models.base import predicts_ratings
 from voicepath.models.voice_model import VoiceModel
+from voicepath.targets.choosing import kind_of, target_of
+from voicepath.targets.classes import Classes
 
 FEWEST_CONTROLS, ENOUGH_CONTROLS = 5, 20
 _USUAL_SPECIFICITY = 0.8
@@ -24,7 +25,7 @@ _USUAL_SPECIFICITY = 0.8
 def adapt(
     model: VoiceModel, controls: AudioInput, *, specificity: float | None = None, negative: Any = None
 ) -> VoiceModel:
-    """A copy of a model that keeps as many of this clinic's healthy voices healthy as it did in its own study.
+    """A copy of a model with the same specificity on this clinic's healthy voices as it had in its own study.
 
     Only the threshold moves. The probabilities stay, so the largest may no longer be the decision.
 
@@ -36,7 +37,7 @@ def adapt(
         Healthy people, recorded as the patients will be: at least 5, and better 20 or more. If they have labels, only
         the rows of controls count. A person counts once, with the mean of their probabilities.
     specificity : float, optional
-        The share of healthy voices to keep healthy. The default is the share that `train` found on held-out speakers;
+        The specificity to reach, from 0 to 1. The default is the one that `train` found on held-out speakers;
         or 0.8, with a warning, for a model that does not know its own.
     negative : label or list of labels, optional
         The classes of controls. Not needed if they have a usual name, or if `train` was told.
@@ -60,10 +61,10 @@ def adapt(
     if not isinstance(model, VoiceModel):
         raise ValueError(f"adapt takes a model from train or load_model; got {type(model).__name__}.")
     check_is_fitted(model)
-    if predicts_ratings(model):
+    if kind_of(model) is not Classes:
         raise ValueError("Controls set a classifier's threshold, and this model predicts a rating.")
     told = model.training_.get("positive") if negative is None else None
-    is_positive = np.isin(model.classes_, positive_classes(model.classes_.tolist(), told, negative))
+    is_positive = target_of(model).with_positive(told, negative).positive
     if not is_positive.any():
         raise ValueError("None of this model's classes is named as controls. Name them with negative= or --negative.")
     if specificity is None:
@@ -94,7 +95,7 @@ def _own_specificity(model: VoiceModel, is_positive: np.ndarray) -> float:
 def _scores_of_controls(model: VoiceModel, controls: AudioInput, is_positive: np.ndarray) -> np.ndarray:
     """The mean probability of a disorder for each of the controls that the model can score."""
     manifest = healthy_rows(with_visits(as_manifest(controls)), model.classes_[~is_positive].tolist())
-    warn_of_leak(manifest, getattr(model, "_trained_speakers_", None))
+    warn_of_leak(model, manifest)
     found = model.scores(manifest)
     scores = found.outputs @ is_positive
     one_each = pd.Series(scores).groupby(people_numbers(manifest)).mean().dropna().to_numpy()

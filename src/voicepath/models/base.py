@@ -1,25 +1,24 @@
 """What voicepath's classifiers and regressors share."""
 
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, is_regressor
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import ClassifierTags, RegressorTags, Tags
-from sklearn.utils.metaestimators import available_if
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags
 
 from voicepath.datasets.keys import without_keys
+from voicepath.targets.base import Target
+from voicepath.targets.choosing import target_of
 
 
 class Predictor(BaseEstimator):
-    """A model whose prediction follows from its outputs. A row of NaN means that it could not be scored.
-
-    A classifier's outputs are a probability for each class. A regressor's are the rating, and the low and the high end
-    of its interval; where there is no interval, all three are the rating.
-    """
+    """A model whose prediction follows from its outputs."""
 
     classes_: np.ndarray
+    splits_by_speaker: ClassVar[Literal["never", "if known", "always"]] = "never"
+    """Whether `fit` holds some speakers out of its own training data."""
 
     def predict(self, X: Any) -> np.ndarray:
         """The decision or the rating for each row.
@@ -34,7 +33,22 @@ class Predictor(BaseEstimator):
         ndarray of shape (rows,)
             A row that cannot be scored gets NaN, or empty text if the classes are text.
         """
-        return self.decide(self._outputs(X))
+        return self.decide(self.outputs(X))
+
+    def outputs(self, X: Any) -> np.ndarray:
+        """The probabilities of each row, or its rating with the low and the high end of its interval.
+
+        Parameters
+        ----------
+        X : DataFrame, array or list
+            Recordings or a table of features, as for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes) or (rows, 3)
+            NaN for a row that cannot be scored. Where a rating has no interval, all three columns are the rating.
+        """
+        raise NotImplementedError
 
     def decide(self, outputs: np.ndarray) -> np.ndarray:
         """The predictions that go with some outputs.
@@ -42,22 +56,14 @@ class Predictor(BaseEstimator):
         Parameters
         ----------
         outputs : ndarray of shape (rows, classes) or (rows, 3)
-            As from `predict_proba`; or for a regressor, each rating with the ends of its interval.
+            As from `outputs`.
 
         Returns
         -------
         ndarray of shape (rows,)
             A row of NaN gets NaN, or empty text if the classes are text.
         """
-        if classes_of(self) is None:
-            return outputs[:, 0].copy()
-        return blank_unscored(self.classes_[self._choose(np.nan_to_num(outputs))], outputs)
-
-    def _outputs(self, X: Any) -> np.ndarray:
-        raise NotImplementedError
-
-    def _choose(self, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities.argmax(axis=1)
+        return target_of(self).decide(outputs)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -83,78 +89,45 @@ class ProbabilisticClassifier(ClassifierMixin, Predictor):
         """
         raise NotImplementedError
 
-    def _outputs(self, X: Any) -> np.ndarray:
+    def outputs(self, X: Any) -> np.ndarray:
         return self.predict_proba(X)
 
 
-class MetaPredictor(Predictor):
-    """A model around others. It is a regressor if they are, and otherwise a classifier."""
-
-    estimator: Any
-
-    @available_if(lambda self: not self._is_regressor())
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """A classifier's probability for each class.
-
-        Parameters
-        ----------
-        X : DataFrame, array or list
-            Recordings or a table of features, as for `fit`.
-
-        Returns
-        -------
-        ndarray of shape (rows, classes)
-            In the order of `classes_`. NaN for a row that cannot be scored.
-        """
-        return self._outputs(X)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """scikit-learn's usual score. `make_scorer` has those of the field, and copes with unscored rows.
-
-        Parameters
-        ----------
-        X : DataFrame, array or list
-            Recordings or a table of features, as for `fit`.
-        y : array-like
-            Each row's class or rating.
-        sample_weight : array-like, optional
-            How much each row counts.
-
-        Returns
-        -------
-        float
-            A classifier's accuracy, or a regressor's R².
-        """
-        metric = r2_score if self._is_regressor() else accuracy_score
-        return metric(y, self.predict(X), sample_weight=sample_weight)
-
-    def _is_regressor(self) -> bool:
-        return predicts_ratings(self.estimator)
-
-    def _learn_classes(self, y: Any) -> None:
-        if self._is_regressor():
-            self.__dict__.pop("classes_", None)
-        else:
-            self.classes_ = np.unique(y)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        if self._is_regressor():
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        else:
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        return tags
+def outputs_of(fitted: Any, X: Any, target: Target | None = None) -> np.ndarray:
+    """The outputs of any fitted model, with the classes in the order of `target`."""
+    own, X = target_of(fitted), input_for(fitted, X)
+    if isinstance(fitted, Predictor):
+        outputs = fitted.outputs(X)
+    elif isinstance(fitted, Pipeline) and isinstance(last_step(fitted), Predictor):  # `predict` would drop an interval
+        outputs = outputs_of(fitted[-1], transformed(fitted[:-1], X))
+    else:
+        outputs = own.ask(fitted, X)
+    return outputs if target is None else target.aligned(outputs, own)
 
 
-def predicts_ratings(estimator: Any) -> bool:
-    """Whether an estimator, or the last step of a pipeline, is a regressor."""
-    return hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
+def decisions_of(fitted: Any, X: Any, outputs: np.ndarray) -> np.ndarray:
+    """The predictions of any fitted model. It is not asked again if they follow from its own `outputs`."""
+    if isinstance(last_step(fitted), Predictor):
+        return last_step(fitted).decide(outputs)
+    target = target_of(fitted)
+    return target.decode(target.encode(np.asarray(fitted.predict(input_for(fitted, X)))), outputs)
 
 
-def classes_of(fitted: Any) -> np.ndarray | None:
-    """A fitted classifier's classes; None for a regressor."""
-    return np.asarray(fitted.classes_) if hasattr(fitted, "classes_") else None
+def last_step(model: Any) -> Any:
+    """The estimator at the end of a pipeline; or any other model itself."""
+    return last_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def is_skipped(step: Any) -> bool:
+    """Whether a step of a fitted pipeline leaves new rows as they are. A sampler, such as SMOTE, acts in training."""
+    return step in (None, "passthrough") or hasattr(step, "fit_resample")
+
+
+def transformed(steps: Pipeline, X: Any) -> Any:
+    """`X` after some steps of a fitted pipeline. There may be none."""
+    for _, step in steps.steps:
+        X = X if is_skipped(step) else step.transform(X)
+    return X
 
 
 def is_manifest(X: Any) -> bool:
@@ -165,15 +138,6 @@ def is_manifest(X: Any) -> bool:
 def input_for(estimator: Any, X: Any) -> Any:
     """`X` as an estimator may see it. voicepath's own know a key from a feature, and others get no keys in a table."""
     return X if isinstance(estimator, Predictor) or is_manifest(X) else without_keys(X)
-
-
-def blank_unscored(labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    """The labels, less those of rows that have no output."""
-    unscored = np.isnan(outputs).any(axis=1)
-    if not unscored.any():
-        return labels
-    blank: Any = np.nan if labels.dtype.kind in "biuf" else ""
-    return np.where(unscored, blank, labels)
 
 
 def take(X: Any, rows: np.ndarray) -> Any:

@@ -12,17 +12,18 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from voicepath.extraction.family import TableTransformer
-from voicepath.features import FeatureExtractor, Frames
-from voicepath.models.base import MetaPredictor
+from voicepath.features import Frames
+from voicepath.features.frames import track_names_of
+from voicepath.models.base import is_skipped
 from voicepath.models.estimators.supervector import Supervector
-from voicepath.models.measuring import FeatureTable, has_extractor
-from voicepath.models.parts import outermost_parts, parts_of
+from voicepath.models.measuring import FeatureTable
+from voicepath.models.walking import has_extractor, parts_in, walk
+from voicepath.models.wrappers.base import Wrapper
 from voicepath.models.wrappers.covariates import Covariates, encode
 from voicepath.selection.base import NO_INFORMATION
 
 Names = np.ndarray | None
 """The feature that each column stands for; None where that is not known, as for recordings."""
-_FITTED_PARTS = ("estimator_", "estimators_", "members_")
 
 
 class FeatureNames(NamedTuple):
@@ -86,10 +87,9 @@ def follow(pipeline: Pipeline, names: Names) -> tuple[int, Names, Names]:
 
 def track_names(model: Any, column: str, width: int) -> list[str]:
     """The names of the tracks in a column of frames, such as `frames_mfcc3` in `frames_mfcc`."""
-    for part in parts_of(model):
-        for family in part.families() if isinstance(part, FeatureExtractor) else [part]:
-            if isinstance(family, Frames) and column in family.get_feature_names_out():
-                return [f"{family.name}_{track}" for track in family._track_names(width)]
+    for part, *_ in walk(model):
+        if isinstance(part, Frames) and column in part.get_feature_names_out():
+            return [f"{part.name}_{track}" for track in track_names_of(part, width)]
     return [f"{column}_{number}" for number in range(width)]
 
 
@@ -98,15 +98,14 @@ def _names_in(model: Any, names: Names) -> Iterator[tuple[Any, Any]]:
         n_steps, before, after = follow(model, names)
         for inner_before, inner_after in _names_in(model[n_steps], after):
             yield inner_before if before is None else before, inner_after
-    elif hasattr(model, "best_estimator_"):
-        yield from _names_in(model.best_estimator_, names)
     elif isinstance(model, TableTransformer):
         yield model.get_feature_names_out(), model.get_feature_names_out()
-    elif isinstance(model, MetaPredictor) or has_extractor(model):
-        fitted = [value for name, value in vars(model).items() if name in _FITTED_PARTS]
-        for part in list(outermost_parts(fitted)) or outermost_parts(vars(model)):
-            if isinstance(model, MetaPredictor) or has_extractor(part):
-                yield from _names_in(part, names)
+    elif isinstance(model, Wrapper) or hasattr(model, "best_estimator_"):
+        for part in parts_in(model):
+            yield from _names_in(part, names)
+    elif has_extractor(model):
+        for part in filter(has_extractor, parts_in(model)):
+            yield from _names_in(part, names)
     else:
         own = _given_names(model) if names is None else names
         yield own, own
@@ -125,7 +124,7 @@ def _given_names(step: Any) -> np.ndarray:
 def _after(step: Any, before: Names, names: Names, model: Any) -> tuple[Names, Names]:
     """The features before selection, and the feature of each column, once a transformer has run."""
     is_identity = isinstance(step, FunctionTransformer) and step.func is None
-    if step in (None, "passthrough") or isinstance(step, FeatureTable) or is_identity:
+    if is_skipped(step) or isinstance(step, FeatureTable) or is_identity:
         return before, names
     if isinstance(step, TableTransformer):
         return step.get_feature_names_out(), step.get_feature_names_out()

@@ -1,6 +1,7 @@
 """One order for the rows, whatever order they came in. Forests, boosters, networks and mixtures draw by position."""
 
 import hashlib
+import re
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from voicepath.datasets.speakers import optional_speakers
 from voicepath.extraction.resources import StudyCache, current
 from voicepath.models.base import is_manifest
 from voicepath.models.parts import parts_of
+from voicepath.versions import UNVERSIONED
+
+_ADDRESSES = re.compile(rf"{UNVERSIONED} \S+")  # of a user's own steps, which differ from run to run
 
 
 def fixed_order(X: pd.DataFrame, y: Any, groups: Any = None) -> np.ndarray:
@@ -43,7 +47,8 @@ def holds_copies(manifest: pd.DataFrame) -> bool:
 def audio_digests(manifest: pd.DataFrame) -> np.ndarray:
     """Text for each row that depends on its audio alone."""
     cache = current().study or StudyCache()
-    return np.array([f"{cache.digest(each.origin)} {each.steps_key}" for each in as_recordings(manifest)])
+    digests = [f"{cache.digest(each.origin)} {each.steps_key}" for each in as_recordings(manifest)]
+    return np.array([_ADDRESSES.sub("", digest) for digest in digests])
 
 
 def _value_digests(table: pd.DataFrame) -> np.ndarray:

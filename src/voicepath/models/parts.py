@@ -1,12 +1,15 @@
 """Finding and replacing the estimators inside a model, however they are nested."""
 
 import copy
+import inspect
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from sklearn import ensemble
 from sklearn.base import BaseEstimator
+
+from voicepath.versions import is_versioned
 
 TREE_ENSEMBLES = (
     *(ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier, ensemble.GradientBoostingClassifier),
@@ -27,6 +30,18 @@ def first_fitted(model: Any, kind: type) -> Any:
     """The first fitted wrapper of one class in a model; None if it has none."""
     fitted = (part for part in parts_of(model) if not {"estimator_", "estimators_"}.isdisjoint(vars(part)))
     return next((part for part in fitted if isinstance(part, kind)), None)
+
+
+def is_versioned_throughout(model: Any) -> bool:
+    """Whether no class or function in a model could be edited unnoticed. Otherwise its results are not kept."""
+    return all(map(is_versioned, code_in(model)))
+
+
+def code_in(model: Any) -> list[Any]:
+    """The class of each part of a model, and each function among their settings."""
+    parts = list(parts_of(model))
+    functions = [value for part in parts for value in vars(part).values() if inspect.isroutine(value)]
+    return [*map(type, parts), *functions]
 
 
 def outermost_parts(value: Any) -> Iterator[Any]:

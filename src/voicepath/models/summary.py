@@ -2,20 +2,16 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from voicepath.datasets.labels import is_synthetic
 from voicepath.datasets.numeric import read_numbers
+from voicepath.targets.base import Target
 
 
-def summarize_training(manifest: pd.DataFrame, y: np.ndarray, classes: np.ndarray | None) -> dict[str, Any]:
+def summarize_training(manifest: pd.DataFrame, target: Target) -> dict[str, Any]:
     """The recordings of each class, or their number and the quartiles of their ratings; and who spoke."""
-    summary: dict[str, Any]
-    if classes is None:
-        summary = {"recordings": len(y), "rating_quartiles": np.quantile(y, [0.25, 0.5, 0.75]).round(2).tolist()}
-    else:
-        summary = {"recordings": {str(label): int(np.sum(y == label)) for label in classes}}
+    summary = target.summary()
     if "speaker" in manifest:
         summary["speakers"] = int(manifest["speaker"].nunique())
     if "age" in manifest and (ages := read_numbers(manifest["age"])).notna().any():

@@ -95,7 +95,7 @@ def scoring_input(manifest: pd.DataFrame, known: Mapping[str, str], *, segment: 
     return _as_input(manifest, spans, notes)
 
 
-def learned_tasks(estimator: Any, familiarity: Mapping[str, OutOfDistributionCheck]) -> dict[str, str]:
+def learned_tasks(estimator: Any, checks: Mapping[str, OutOfDistributionCheck]) -> dict[str, str]:
     """A fitted model's own name for each of its tasks, with the name that `parse_task` gives to that task.
 
     The one task of a model that was trained without names is "". It is known by its sound, or else is "" too.
@@ -103,7 +103,7 @@ def learned_tasks(estimator: Any, familiarity: Mapping[str, OutOfDistributionChe
     fusion = first_fitted(estimator, TaskFusion)
     known = {}
     for name in [""] if fusion is None else fusion.estimators_:
-        task, learned = parse_task(*split_name(name)), familiarity.get(name)
+        task, learned = parse_task(*split_name(name)), checks.get(name)
         known[name] = task.name
         if learned is not None and learned.is_vowel_ and task.name in ("", VOWEL):
             known[name] = learned.vowel_ or VOWEL

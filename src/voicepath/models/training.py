@@ -7,23 +7,21 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from voicepath.datasets.labels import positive_classes
-from voicepath.datasets.numeric import read_numbers, warn_of_far_values
-from voicepath.datasets.ratings import check_holds_classes
 from voicepath.datasets.speakers import optional_speakers
 from voicepath.datasets.splits import inner_splits
-from voicepath.errors import ManifestError, VoicepathWarning, check_choice
+from voicepath.errors import VoicepathWarning
 from voicepath.extraction.resources import using
-from voicepath.models.base import predicts_ratings
+from voicepath.models.describing import outline
 from voicepath.models.estimators.base import TableModel
-from voicepath.models.fitting import fit_copy
+from voicepath.models.fitting import TrainingSet
 from voicepath.models.ordering import counts_on_positions, fixed_order
 from voicepath.models.parts import parts_of
-from voicepath.models.recipes.building import make_model, make_regressor
+from voicepath.models.recipes.building import BUILDERS
 from voicepath.models.voice_model import VoiceModel
-from voicepath.models.wrappers.adjustment import Adjusted
-from voicepath.models.wrappers.calibration import Thresholded
-from voicepath.models.wrappers.covariates import Covariates
+from voicepath.models.wrappers.base import Wrapper
+from voicepath.targets.base import Target
+from voicepath.targets.choosing import TargetColumn, kind_of
+from voicepath.targets.classes import Classes
 
 _N_FOLDS, _FEWEST_SPEAKERS = 3, 10
 
@@ -68,100 +66,83 @@ def train(
     >>> model.predict(["voice.wav", hoarse]).tolist()
     ['healthy', 'pathological']
     """
-    prepared = as_model(model, ratings=target is not None)
-    column = predicted_column(prepared, label, target, positive, negative)
-    data = labelled(data, column, ratings=target is not None)
-    X, y = data.drop(columns=column), data[column].to_numpy()
+    column = TargetColumn.named(label, target, positive, negative)
+    prepared = as_model(model, column.kind)
+    column = column_for(prepared, column)
+    data = column.labelled(data)
+    X, y = data.drop(columns=column.name), data[column.name].to_numpy()
     if not counts_on_positions(prepared):
         order = fixed_order(X, y)
         X, y = X.iloc[order], y[order]
-    if target is not None:
-        prepared.fit(X, y).training_["target"] = target
+    if column.kind is not Classes:
+        prepared.fit(X, y).training_["target"] = column.name
         return prepared
-    if positive is None and negative is None:
-        positive = prepared.recipe().get("positive")
     told = None
-    if positive is not None or negative is not None or _untold_thresholds(prepared):
-        told = positive_classes(np.unique(y).tolist(), positive, negative, label)
-        tell_positive(prepared, told)
+    if column.positive is not None or column.negative is not None or _untold(prepared):
+        told = tell_positive(prepared, column.target(data, None))
     with using():  # one cache for every fit
         prepared.fit(X, y)
-        confusion = _held_out_confusion(prepared, X, y)
+        confusion = _held_out_confusion(prepared, TrainingSet(X, y, optional_speakers(X)))
     prepared.training_ |= {"positive": list(map(str, told)) if told else None, "held_out_confusion": confusion}
     return prepared
 
 
-def _held_out_confusion(model: VoiceModel, X: pd.DataFrame, y: np.ndarray) -> list[list[int]] | None:
+def _held_out_confusion(model: VoiceModel, training: TrainingSet) -> list[list[int]] | None:
     """Counts of true class by decision in folds by speaker, for `adapt`. None if there are too few speakers."""
-    speakers = optional_speakers(X)
+    y, speakers = training.y, training.groups
     if speakers is None or pd.Series(speakers).groupby(y).nunique().min() < _FEWEST_SPEAKERS:
         return None
     unfitted = clone(model).set_params(sample_rate=model.sample_rate_)
     confusion = np.zeros((len(model.classes_),) * 2, int)
-    for training, test in inner_splits(speakers, y, _N_FOLDS, 0):
+    for train_rows, test in inner_splits(speakers, y, _N_FOLDS, 0):
         try:
             with warnings.catch_warnings(action="ignore", category=VoicepathWarning):  # the main fit has given them
-                fitted = fit_copy(unfitted, X.iloc[training], y[training], speakers[training])
+                fitted = training.take(train_rows).fit(unfitted)
         except ValueError:  # it fitted all the speakers, so these are too few: for one task, say
             return None
-        decisions = fitted.scores(X.iloc[test], decline=False).decisions
+        decisions = fitted.scores(training.X.iloc[test], screen=False).decisions
         is_true, is_decided = (labels[:, None] == model.classes_.astype(object) for labels in (y[test], decisions))
         confusion += is_true.T.astype(int) @ is_decided
     return confusion.tolist()
 
 
-def as_model(model: Any, *, ratings: bool = False) -> VoiceModel:
+def as_model(model: Any, kind: type[Target]) -> VoiceModel:
     """An unfitted `VoiceModel` for a recipe, or for any estimator of recordings."""
     if not hasattr(model, "fit"):
-        return make_regressor(model) if ratings else make_model(model)
+        return BUILDERS[kind](model)
     if isinstance(model, TableModel):
-        kind, maker = ("regressor", "make_regressor") if predicts_ratings(model) else ("classifier", "make_model")
-        raise ValueError(f"This {kind} takes a table. Give X=table, or build a model with {maker}(classifier=...).")
+        words = kind_of(model).words
+        raise ValueError(
+            f"This {words.model} takes a table. Give X=table, or build a model with "
+            f"{words.model_builder}(classifier=...)."
+        )
     # A pipeline built by hand keeps the rate of its audio, unless the recordings differ.
     return clone(model) if isinstance(model, VoiceModel) else VoiceModel(clone(model), max_rate=None)
 
 
-def labelled(data: pd.DataFrame, label: str, least: int = 2, *, ratings: bool = False) -> pd.DataFrame:
-    """The rows that have a class or a rating, with a warning about any that do not."""
-    if ratings:
-        check_choice("target column", label, list(map(str, data.columns)))
-        data = data.assign(**{label: read_numbers(data[label])})
-        warn_of_far_values(data[label])
-    elif label in data:
-        check_holds_classes(data[label].dropna(), label)
-    else:
-        raise ManifestError(f"There is no {label!r} column. Name one of {list(data.columns)} with label= or --label.")
-    if (missing := data[label].isna()).any():
-        message = (
-            f"Left out {missing.sum()} recordings that have no {label!r}; the first is row {missing.argmax() + 1}."
-        )
-        warnings.warn(message, VoicepathWarning, stacklevel=3)
-    if data[label].nunique() < least:
-        kinds = "distinct ratings" if ratings else "classes"
-        raise ManifestError(f"The column {label!r} has too few {kinds}: {data[label].dropna().unique().tolist()}.")
-    return data[~missing]
+def column_for(model: Any, column: TargetColumn) -> TargetColumn:
+    """The column with the positive classes of a model's recipe, unless the user has named some.
 
-
-def predicted_column(model: Any, label: str, target: str | None, positive: Any, negative: Any) -> str:
-    """The column that a model is to predict. A model of the other kind is refused, and one that would read it."""
-    if target is None and predicts_ratings(model):
-        raise ValueError("This model is a regressor. Name the column of ratings with target=.")
-    if target is not None and not predicts_ratings(model):
-        raise ValueError("target= needs a regressor, as from make_regressor. For classes, use label=.")
-    if target is not None and (label != "label" or positive is not None or negative is not None):
-        raise ValueError("A target holds ratings, so it takes the place of a label and of its positive classes.")
-    column = label if target is None else target
-    if any(isinstance(part, Covariates | Adjusted) and column in part.columns for part in parts_of(model)):
-        role = "label" if target is None else "target"
-        raise ValueError(f"{column!r} is the {role}, so it cannot be a covariate too, or be adjusted for.")
+    A model of the other kind is refused, and so is one that would read the column.
+    """
+    column.check_model(model)
+    roles = outline(model)
+    if column.name in (*roles["covariates"], *roles["adjust"]):
+        role = column.kind.words.argument
+        raise ValueError(f"{column.name!r} is the {role}, so it cannot be a covariate too, or be adjusted for.")
+    if column.positive is None and column.negative is None and isinstance(model, VoiceModel):
+        return column._replace(positive=model.recipe().get("positive"))
     return column
 
 
-def tell_positive(model: Any, positive: list[Any]) -> None:
-    """Tell each threshold inside an unfitted model which classes are positive, unless it has been told."""
-    for threshold in _untold_thresholds(model):
-        threshold.set_params(positive=positive or None)
+def tell_positive(model: Any, target: Target) -> list[Any]:
+    """Tell each wrapper in an unfitted model which classes are positive, if it has yet to be told. Return them."""
+    positive = target.as_classes.classes[target.as_classes.positive].tolist()
+    for wrapper in _untold(model):
+        wrapper.set_params(positive=positive or None)
+    return positive
 
 
-def _untold_thresholds(model: Any) -> list[Thresholded]:
-    return [part for part in parts_of(model) if isinstance(part, Thresholded) and part.positive is None]
+def _untold(model: Any) -> list[Wrapper]:
+    wrappers = [part for part in parts_of(model) if isinstance(part, Wrapper)]
+    return [wrapper for wrapper in wrappers if hasattr(wrapper, "positive") and wrapper.positive is None]

@@ -1,47 +1,45 @@
 """The outermost layer of every model: one rate for all audio, and no answer for what is not a voice."""
 
 from collections.abc import Iterator
-from copy import copy
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from voicepath.audio.inputs import AudioInput, as_manifest
-from voicepath.datasets.numeric import read_numbers
-from voicepath.datasets.ratings import check_holds_classes
-from voicepath.datasets.speakers import optional_speakers, remember_speakers, warn_of_leak
+from voicepath.datasets.speakers import optional_speakers, remember_training, warn_of_leak
 from voicepath.datasets.tasks import written_tasks
 from voicepath.datasets.visits import warn_of_merged_visits, with_dated_visits
-from voicepath.extraction.measurements import Measurements, join_reasons, warn_of_problems
-from voicepath.extraction.resources import using
+from voicepath.extraction.measurements import Measurements, warn_of_problems
 from voicepath.features.quality import TELEPHONE_LIMIT_HZ, Quality
 from voicepath.files import PathLike
-from voicepath.models.base import MetaPredictor, Predictor, classes_of, take
-from voicepath.models.fitting import fit_copy
-from voicepath.models.measuring import Route, routes_to_extractors
+from voicepath.models.base import last_step, take
+from voicepath.models.columns import columns_read
+from voicepath.models.fitting import TrainingSet
+from voicepath.models.measuring import resources_of
 from voicepath.models.naming import FeatureNames, feature_names
-from voicepath.models.outputs import mean_outputs, no_outputs
 from voicepath.models.parts import first_fitted, parts_of
-from voicepath.models.scoring import Scores, prediction_table, problem_of_spans, score
+from voicepath.models.routes import Route, with_every_row
+from voicepath.models.scoring import Scores, prediction_table, score, without_abstaining
+from voicepath.models.spans import at_rate, join_by_row, scores_of_rows
 from voicepath.models.summary import summarize_training
 from voicepath.models.tasks import ModelInput, learned_tasks, names_a_task_of_visits, scoring_input, training_input
-from voicepath.models.wrappers.calibration import choose_at_threshold
+from voicepath.models.wrappers.base import Description, Wrapper
 from voicepath.models.wrappers.conformal import with_interval
-from voicepath.models.wrappers.expansion import Augmented, Windowed
 from voicepath.models.wrappers.fusion import TaskFusion, with_task_fusion
+from voicepath.models.wrappers.windows import Windowed
 from voicepath.parameters import with_full_names
-from voicepath.preprocessing import RemoveOffset, Resample
 from voicepath.screening.distribution import OutOfDistributionCheck, compare_by_task
+from voicepath.targets.choosing import target_of
+from voicepath.targets.classes import Classes
 
 NEEDED_SHARE_OF_BAND = 0.6
 _TELEPHONE_RATE_HZ = 8000
 
 
-class VoiceModel(MetaPredictor):
+class VoiceModel(Wrapper):
     """A classifier or a regressor of recordings, around any scikit-learn pipeline that takes a manifest.
 
     All audio is brought to one rate, less its mean, so that bandwidth cannot give away the site. Silence, a click, an
@@ -61,7 +59,11 @@ class VoiceModel(MetaPredictor):
     max_rate : int or None, default 16000
         The highest rate in hertz that is chosen without `sample_rate`. None sets no limit.
     decline : bool, default True
-        If False, another task, other words and what is not a voice are scored, with the reason in `problem`.
+        If False, another task, other words and what is not a voice are scored, with the reason in `problem`. A
+        model inside another never abstains.
+    screen : bool, default True
+        If False, `fit` saves time by not learning what its recordings are like. The model then has no
+        out-of-distribution check, and knows its tasks by their names alone.
     n_jobs : int, optional
         Workers for the extractors inside, as in joblib.
     memory : path, optional
@@ -83,6 +85,8 @@ class VoiceModel(MetaPredictor):
         The name of each task in training, with what it holds, such as "a" or "speech". It is "" for an unnamed task.
     segments_visits_ : bool
         Whether a recording of a whole visit is segmented. It is scored whole if the model's task is of no known kind.
+    manifest_columns_ : list of str
+        The columns besides the audio that a hand-built pipeline reads, such as age.
     training_ : dict
         The training data in summary: counts, and quartiles of age. It names nobody.
     threshold_ : float or None
@@ -99,7 +103,7 @@ class VoiceModel(MetaPredictor):
     [['healthy', ''], ['', 'file not found']]
     """
 
-    version = 4
+    version = 5
     is_positive_: np.ndarray  # which classes `threshold_` is for
 
     def __init__(
@@ -109,6 +113,7 @@ class VoiceModel(MetaPredictor):
         sample_rate: int | None = None,
         max_rate: int | None = 16000,
         decline: bool = True,
+        screen: bool = True,
         n_jobs: int | None = None,
         memory: PathLike | None = None,
         built_from: dict[str, Any] | None = None,
@@ -117,6 +122,7 @@ class VoiceModel(MetaPredictor):
         self.sample_rate = sample_rate
         self.max_rate = max_rate
         self.decline = decline
+        self.screen = screen
         self.n_jobs = n_jobs
         self.memory = memory
         self.built_from = built_from
@@ -138,7 +144,7 @@ class VoiceModel(MetaPredictor):
         """
         return self.built_from or {"name": "custom"}
 
-    def fit(self, X: AudioInput, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: AudioInput, y: Any, groups: Any = None, row_weights: Any = None) -> Self:
         """Fit on the recordings that hold a sound. Those that do not are named in a warning.
 
         Parameters
@@ -149,6 +155,8 @@ class VoiceModel(MetaPredictor):
             Each row's class or rating.
         groups : array-like, optional
             Each row's speaker. The default is the `speaker` column of `X`.
+        row_weights : array-like, optional
+            How much each row counts, where the classifier or regressor takes weights.
 
         Returns
         -------
@@ -157,41 +165,33 @@ class VoiceModel(MetaPredictor):
         manifest, y = as_manifest(X), np.asarray(y)
         if len(y) != len(manifest) or pd.isna(y).any():
             raise ValueError(f"Each of the {len(manifest)} recordings needs a label; got {np.sum(~pd.isna(y))}.")
-        if self._is_regressor():
-            y = read_numbers(pd.Series(y, name="y")).to_numpy()
-        else:
-            check_holds_classes(y)
+        kind = self._kind()
+        y = kind.read(pd.Series(y, name="y")).to_numpy()
         quality = self._quality(manifest)
         usable = np.flatnonzero(quality.measured)
         failures = quality.problems.where(~quality.measured, "")
         if len(np.unique(y[usable])) < 2:
             first = f" The first problem: {failures.max()}." if failures.max() else ""
-            kinds = "ratings" if self._is_regressor() else "classes"
-            raise ValueError(f"Training needs usable recordings of two {kinds} or more.{first}")
+            raise ValueError(f"Training needs usable recordings of two {kind.words.values} or more.{first}")
         warn_of_problems(manifest, failures)
-
-        speakers = take(optional_speakers(manifest, groups), usable)
         self.sample_rate_ = self.rate_for(quality.table)
         self.bandwidth_ = float(min(quality.table["quality_bandwidth_hz"].min(), self.sample_rate_ / 2))
-        manifest, y = manifest.iloc[usable], y[usable]
-        self._learn_classes(y)
-        self.training_ = summarize_training(manifest, y, classes_of(self))
-        with using(self.n_jobs, self.memory):
-            manifest, rows, _ = training_input(manifest, y, speakers)
-        y, speakers = y[rows], take(speakers, rows)
+        speakers = optional_speakers(manifest, groups)
+        remember_training(self, manifest, speakers)
+        with resources_of(self):
+            return super().fit(manifest.iloc[usable], y[usable], take(speakers, usable), take(row_weights, usable))
+
+    def fit_parts(self, training: TrainingSet) -> None:
+        self.training_ = summarize_training(training.X, self._kind().of(training.y))
         self.threshold_: float | None = None
-        self._trained_speakers_ = remember_speakers(pd.DataFrame({"speaker": [] if speakers is None else speakers}))
-        estimator = with_interval(self.estimator) if self._is_regressor() else self.estimator
-        if "task" in manifest:
-            estimator = with_task_fusion(estimator)
-        inputs = self._prepare(manifest)
-        with using(self.n_jobs, self.memory):
-            self.estimator_ = fit_copy(estimator, inputs, y, speakers)
-            list(routes_to_extractors(self.estimator_, inputs[:1]))  # refuses a pipeline that drops the spans
-            self.familiarity_ = self._learn_familiarity(manifest, speakers)
-        self.tasks_ = learned_tasks(self.estimator_, self.familiarity_)
+        spans, rows, _ = training_input(training.X, training.y, training.groups)
+        training = training.take(rows, at_rate(spans, self.sample_rate_))
+        estimator = with_interval(without_abstaining(self.estimator))
+        self.estimator_ = training.fit(with_task_fusion(estimator) if "task" in spans else estimator)
+        self.checks_ = self._learn_checks(spans, training.groups) if self.screen else {}
+        self.tasks_ = learned_tasks(self.estimator_, self.checks_)
         self.segments_visits_ = names_a_task_of_visits(self.tasks_)
-        return self
+        self.manifest_columns_ = [] if self.built_from else columns_read(self.estimator_, training.X)
 
     def rate_for(self, quality: pd.DataFrame) -> int:
         """The rate at which this model would work on some training recordings.
@@ -243,8 +243,8 @@ class VoiceModel(MetaPredictor):
             are NaN for what cannot be scored. `problem` also names the faults of a recording that was scored.
         """
         self._warn_about_speakers(X)
-        with using(self.n_jobs, self.memory):
-            return prediction_table(X, self.scores(X), classes_of(self))
+        with resources_of(self):
+            return prediction_table(X, self.scores(X), target_of(self))
 
     def predict_windows(self, X: AudioInput) -> pd.DataFrame:
         """The probabilities or the rating of each window, for a model that was made with `windows=`.
@@ -261,19 +261,19 @@ class VoiceModel(MetaPredictor):
             `problem`, under its recording's index. Times are in seconds from the start of the recording or span. NaN
             for a window that cannot be scored, is of another task, or is not a voice.
         """
-        manifest = self._prepare(as_manifest(X))
+        manifest = at_rate(as_manifest(X), self.sample_rate_)
         fusion = first_fitted(self.estimator_, TaskFusion)
         tables = []
-        for estimator, rows, _ in fusion.routes(manifest) if fusion else [(self.estimator_, manifest, None)]:
-            windowed = first_fitted(estimator, Windowed)
+        for route in fusion.routes(manifest) if fusion else [with_every_row(self.estimator_, manifest)]:
+            windowed = first_fitted(route.part, Windowed)
             if windowed is None:
                 raise ValueError("This model has no windows. Make one with make_model(windows=0.96).")
-            with using(self.n_jobs, self.memory):
-                tables.append(windowed.predict_windows(rows, decline=self.decline))
+            with resources_of(self):
+                tables.append(windowed.predict_windows(route.X, decline=self.decline))
         table = pd.concat(tables)
-        return (
-            table.assign(predicted=table["predicted"].clip(*self.estimator_.scale_)) if "predicted" in table else table
-        )
+        if "predicted" in table:
+            table["predicted"] = self.estimator_.link(table["predicted"].to_numpy())  # to stay within the scale
+        return table
 
     def feature_names(self) -> FeatureNames:
         """The names of the features, before and after selection, as from `voicepath.models.feature_names`.
@@ -288,24 +288,11 @@ class VoiceModel(MetaPredictor):
         return feature_names(self)
 
     def routes(self, X: AudioInput) -> Iterator[Route]:
-        """What this model asks of the pipeline inside it.
-
-        Parameters
-        ----------
-        X : DataFrame, or list of paths or Recordings
-            The recordings.
-
-        Yields
-        ------
-        Route
-            The fitted pipeline, the recordings or spans that are readable and have enough of the band, and their places
-            in `X`.
-        """
         spans = self._input(X)
         for route in self._routes_of_spans(spans.manifest):
             yield route._replace(rows=spans.rows[route.rows])
 
-    def scores(self, X: AudioInput, *, decline: bool = True) -> Scores:
+    def scores(self, X: AudioInput, *, decline: bool = True, screen: bool = True) -> Scores:
         """The outputs, predictions and problems together, with no warning.
 
         Parameters
@@ -313,7 +300,9 @@ class VoiceModel(MetaPredictor):
         X : DataFrame, or list of paths or Recordings
             The recordings.
         decline : bool, default True
-            If False, unfamiliar recordings are scored too, whatever the model's own setting.
+            If False, recordings that are out of distribution are scored too, whatever the model's own setting.
+        screen : bool, default True
+            If False, they are not even looked for, which saves time.
 
         Returns
         -------
@@ -324,123 +313,90 @@ class VoiceModel(MetaPredictor):
         problems : ndarray of shape (rows,)
             The reasons in words; empty text where there are none.
         unfamiliar : ndarray of shape (rows,)
-            The one among them for which the model declines a recording, or empty text.
+            The one among them for which the model abstains, or empty text.
         """
         check_is_fitted(self)
-        spans, classes = self._input(X), classes_of(self)
-        with using(self.n_jobs, self.memory):
-            scores = _of_each_row(self._scores_of_spans(spans.manifest, decline and self.decline), spans)
+        spans = self._input(X)
+        with resources_of(self):
+            scores = scores_of_rows(self._scores_of_spans(spans.manifest, decline and self.decline, screen), spans)
         is_averaged = np.bincount(spans.rows, minlength=len(spans.notes)) != 1
         decisions = scores.decisions
         if self.threshold_ is not None or is_averaged.any():
-            last = self.estimator_[-1] if isinstance(self.estimator_, Pipeline) else self.estimator_
-            decider = last if self.threshold_ is None and isinstance(last, Predictor) else self
-            decisions = decider.decide(scores.outputs)
-        if classes is not None and not np.isnan(scores.outputs).any():
-            decisions = decisions.astype(classes.dtype)
+            decisions = self.decide(scores.outputs)
+        if not np.isnan(scores.outputs).any():
+            decisions = decisions.astype(self.decide(scores.outputs).dtype)
         return scores._replace(decisions=decisions)
 
+    def outputs(self, X: AudioInput) -> np.ndarray:
+        return self._scores_with_warnings(X).outputs
+
+    def decide(self, outputs: np.ndarray) -> np.ndarray:
+        if self.threshold_ is not None:
+            return Classes(self.classes_, self.is_positive_).decide_at(self.threshold_, outputs)
+        last = last_step(self.estimator_)
+        return last.decide(outputs) if isinstance(last, Wrapper) else super().decide(outputs)
+
+    def description(self) -> Description:
+        return Description("")
+
     def _input(self, X: AudioInput) -> ModelInput:
-        with using(self.n_jobs, self.memory):
+        with resources_of(self):
             return scoring_input(as_manifest(X), self.tasks_, segment=self.segments_visits_)
 
     def _routes_of_spans(self, spans: pd.DataFrame) -> Iterator[Route]:
         bandwidth = self._quality(spans).table["quality_bandwidth_hz"].to_numpy()
         rows = np.flatnonzero(bandwidth >= NEEDED_SHARE_OF_BAND * self.bandwidth_)
         if len(rows):
-            yield Route(self.estimator_, self._prepare(spans.iloc[rows]), rows)
+            yield Route(self.estimator_, at_rate(spans.iloc[rows], self.sample_rate_), rows)
 
-    def _scores_of_spans(self, spans: pd.DataFrame, decline: bool) -> Scores:
-        classes, quality = classes_of(self), self._quality(spans)
+    def _scores_of_spans(self, spans: pd.DataFrame, decline: bool, screen: bool) -> Scores:
+        target, quality = target_of(self), self._quality(spans)
         problems = quality.problems.to_numpy(object, copy=True)
         for row, reached in enumerate(quality.table["quality_bandwidth_hz"]):
             if reached < NEEDED_SHARE_OF_BAND * self.bandwidth_:
                 band = f"it reaches {reached:.0f} of {self.bandwidth_:.0f} Hz"
                 problems[row] = f"lacks much of the band that the model was trained on: {band}"
-        outputs = no_outputs(len(problems), classes)
-        decisions = self.decide(outputs)
-        unfamiliar, cautions = compare_by_task(self.familiarity_, spans)
-        for estimator, inputs, rows in self._routes_of_spans(spans):
-            if decline:  # before the tasks are fused, so that it has no say in its visit
+        outputs = target.no_outputs(len(problems))
+        decisions = target.decide(outputs)
+        unfamiliar, cautions = compare_by_task(self.checks_ if screen else {}, spans)
+        for estimator, X, rows, _ in self._routes_of_spans(spans):
+            if decline:  # before the tasks are fused, so that such a recording has no say in its visit
                 is_familiar = unfamiliar[rows] == ""
-                inputs, rows = inputs[is_familiar], rows[is_familiar]
+                X, rows = X[is_familiar], rows[is_familiar]
             if len(rows):
-                inner = score(estimator, inputs, classes)
+                inner = score(estimator, X, target, screen=False)
                 outputs[rows], decisions[rows] = inner.outputs, inner.decisions
-                problems[rows] = _joined(problems[rows], inner.problems, cautions[rows])
-        return Scores(outputs, decisions, _joined(unfamiliar, problems), unfamiliar)
+                problems[rows] = join_by_row(problems[rows], inner.problems, cautions[rows])
+        return Scores(outputs, decisions, join_by_row(unfamiliar, problems), unfamiliar)
 
-    def _choose(self, probabilities: np.ndarray) -> np.ndarray:
-        if self.threshold_ is None:
-            return super()._choose(probabilities)
-        return choose_at_threshold(probabilities, self.is_positive_, self.threshold_)
-
-    def _learn_familiarity(
-        self, manifest: pd.DataFrame, speakers: np.ndarray | None
-    ) -> dict[str, OutOfDistributionCheck]:
+    def _learn_checks(self, spans: pd.DataFrame, speakers: np.ndarray | None) -> dict[str, OutOfDistributionCheck]:
         """What each task's recordings are like. With no `task` column, the one task has no name."""
-        tasks = written_tasks(manifest)
-        speakers = np.arange(len(manifest)) if speakers is None else speakers
-        augmented = next((part for part in parts_of(self.estimator) if isinstance(part, Augmented)), None)
-        learned = {}
+        tasks = written_tasks(spans)
+        speakers = np.arange(len(spans)) if speakers is None else speakers
+        augmented = next((part for part in parts_of(self.estimator) if hasattr(part, "make_copies")), None)
+        checks = {}
         for task in np.unique(tasks).tolist():
-            own = manifest[tasks == task]
-            copies = None if augmented is None else augmented.make_copies(self._prepare(own))
-            learned[task] = OutOfDistributionCheck().fit(own, speakers[tasks == task], copies)
-        return learned
-
-    def _outputs(self, X: AudioInput) -> np.ndarray:
-        return self._scores_with_warnings(X).outputs
+            own = spans[tasks == task]
+            copies = None if augmented is None else augmented.make_copies(at_rate(own, self.sample_rate_))
+            checks[task] = OutOfDistributionCheck().fit(own, speakers[tasks == task], copies)
+        return checks
 
     def _quality(self, X: AudioInput) -> Measurements:
-        with using(self.n_jobs, self.memory):
+        with resources_of(self):
             return Quality().extract(X)
 
     def _scores_with_warnings(self, X: AudioInput) -> Scores:
         self._warn_about_speakers(X)
-        scores = self.scores(X)
+        scores = self.scores(X, screen=self.decline)
         warn_of_problems(X, np.where(np.isnan(scores.outputs[:, 0]), scores.problems, ""))
         return scores
 
     def _warn_about_speakers(self, X: AudioInput) -> None:
-        warn_of_leak(X, getattr(self, "_trained_speakers_", None))
+        warn_of_leak(self, X)
         if "" not in getattr(self, "tasks_", [""]):
             warn_of_merged_visits(with_dated_visits(as_manifest(X)))
-
-    def _prepare(self, manifest: pd.DataFrame) -> pd.DataFrame:
-        """The manifest less its labels, with lazy Recordings that hold their span and are at the model's rate."""
-        unlabelled = manifest.drop(columns=["label", "diagnosis"], errors="ignore")
-        prepared = Resample(self.sample_rate_).transform(RemoveOffset().transform(unlabelled))
-        # The columns stay, now empty, so that a pipeline may select them as it must outside this model.
-        spans = [name for name in ("start", "end") if name in manifest and manifest[name].notna().any()]
-        return prepared.assign(**dict.fromkeys(spans, np.nan))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.one_d_array, tags.input_tags.string = False, True, True
         return tags
-
-
-def without_familiarity(model: Any) -> Any:
-    """A fitted model with the same outputs when it declines nothing, which spends no time on the words or the room."""
-    if not isinstance(model, VoiceModel):
-        return model
-    twin = copy(model)
-    twin.familiarity_ = {}
-    return twin
-
-
-def _of_each_row(scores: Scores, spans: ModelInput) -> Scores:
-    """The scores of the user's rows, from those of their spans. The decisions hold only if each row is one span."""
-    n_rows = len(spans.notes)
-    if np.array_equal(spans.rows, np.arange(n_rows)):
-        return scores._replace(problems=_joined(spans.notes, scores.problems))
-    problems, unfamiliar = spans.notes.astype(object), np.full(n_rows, "", object)
-    for row, own in pd.Series(spans.rows).groupby(spans.rows).indices.items():
-        problems[row] = join_reasons([problems[row], problem_of_spans(scores.problems[own], scores.outputs[own])])
-        unfamiliar[row] = join_reasons(scores.unfamiliar[own]) if all(scores.unfamiliar[own]) else ""
-    return Scores(mean_outputs(scores.outputs, spans.rows, n_rows), scores.decisions, problems, unfamiliar)
-
-
-def _joined(*columns: np.ndarray) -> np.ndarray:
-    return np.array(list(map(join_reasons, zip(*columns, strict=True))), object)

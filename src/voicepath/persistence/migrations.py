@@ -131,6 +131,19 @@ def _learn_tasks(model: Any) -> None:
         model.segments_visits_ = names_a_task_of_visits(model.tasks_) and not is_any_speech
 
 
+def _screens(model: Any) -> None:
+    """Version 4 had another name for its checks, and had not looked at which columns it reads."""
+    model.screen = True
+    if hasattr(model, "estimator_"):
+        model.checks_ = vars(model).pop("familiarity_")
+        model.manifest_columns_ = []
+
+
+def _check_of_windows(windowed: Any) -> None:
+    if hasattr(windowed, "estimator_"):
+        windowed.check_ = vars(windowed).pop("familiarity_", None)
+
+
 def _pooled_vowels(fusion: Any) -> None:
     """Version 1 kept vowels apart only in a task whose name ends in "vowel" or "vowels"."""
     if hasattr(fusion, "estimators_"):
@@ -189,7 +202,9 @@ STEPS: dict[tuple[str, int], Callable[[Any], None]] = {  # by stable name and th
     ("VoiceModel", 1): _voice_model,
     ("VoiceModel", 2): _declines_nothing_new,
     ("VoiceModel", 3): _learn_tasks,
+    ("VoiceModel", 4): _screens,
     ("Windowed", 1): _windowed,
+    ("Windowed", 2): _check_of_windows,
 }
 
 

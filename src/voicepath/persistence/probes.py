@@ -3,7 +3,6 @@
 Stored files depend on these recordings staying as they are. Another set needs a new format.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,7 @@ from voicepath.audio import Recording
 from voicepath.datasets.synthesis import synthesize
 from voicepath.datasets.visits import each_row_alone
 from voicepath.extraction.resources import StudyCache, using
-from voicepath.models.base import classes_of
-from voicepath.models.measuring import Reading, measure, with_readings
+from voicepath.models.measuring import Extraction, measure, with_extractions
 from voicepath.models.parts import parts_of
 from voicepath.models.scoring import score
 from voicepath.models.wrappers.covariates import Covariates
@@ -57,41 +55,42 @@ def answers(model: Any, file_format: int) -> dict[str, Any]:
     """Probabilities or ratings for the probes; and their features, since the first can stay put while those move."""
     probes = _probes_for(model, file_format)
     with using(study=StudyCache(isolated=True)):
-        readings = measure(model, probes)
-        outputs = _outputs(model, probes, readings)
+        extractions = measure(model, probes)
+        outputs = _outputs(model, probes, extractions)
     features = {}
-    for reading in readings:
-        for name, column in reading.measurements.table.items():
+    for extraction in extractions:
+        for name, column in extraction.measurements.table.items():
             sizes = [np.nanmean(np.abs(cell)) for cell in column if np.isfinite(cell).any()]
             features[name] = float(np.mean(sizes)) if sizes else np.nan
     return {"probabilities": outputs.tolist(), "features": features}
 
 
-def reach_of_rounding(model: Any, file_format: int) -> float:
-    """How far the last digit of the frames can move a model's answers, as it does between processors.
+def effect_of_rounding(model: Any, file_format: int) -> float:
+    """How far a change in the last digit of the frames, as between processors, can move a model's answers.
 
-    That is next to nothing, unless the model learned from columns that never varied but for their rounding.
+    That is next to nothing, unless the model learned from features that are constant up to rounding error.
     """
     probes, random = _probes_for(model, file_format), np.random.RandomState(0)
     with using(study=StudyCache(isolated=True)):
-        readings = measure(model, probes)
-        trials = [_outputs(model, probes, [_nudged(each, random) for each in readings]) for _ in range(_N_NUDGES)]
+        extractions = measure(model, probes)
+        trials = [_outputs(model, probes, [_nudged(each, random) for each in extractions]) for _ in range(_N_NUDGES)]
     return float(np.nanmax(np.ptp(trials, axis=0), initial=0))
 
 
-def _outputs(model: Any, probes: pd.DataFrame, readings: list[Reading]) -> np.ndarray:
-    return score(with_readings(model, readings), probes, classes_of(model), decline=False).outputs
+def _outputs(model: Any, probes: pd.DataFrame, extractions: list[Extraction]) -> np.ndarray:
+    return score(with_extractions(model, extractions), probes, screen=False).outputs
 
 
-def _nudged(reading: Reading, random: np.random.RandomState) -> Reading:
+def _nudged(extraction: Extraction, random: np.random.RandomState) -> Extraction:
     def nudge(cell: Any) -> Any:
         if not isinstance(cell, np.ndarray):
             return cell
         return np.nextafter(cell, random.choice([-np.inf, np.inf], cell.shape).astype(cell.dtype))
 
-    table = reading.measurements.table
-    table = table.assign(**{name: table[name].map(nudge) for name in table.select_dtypes(exclude="number")})
-    return reading._replace(measurements=replace(reading.measurements, table=table))
+    def change(table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(**{name: table[name].map(nudge) for name in table.select_dtypes(exclude="number")})
+
+    return extraction.changed(change)
 
 
 def _probes_for(model: Any, file_format: int) -> pd.DataFrame:

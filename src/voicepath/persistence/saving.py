@@ -12,11 +12,12 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.model_selection import ParameterSampler, RandomizedSearchCV
 from sklearn.utils.validation import check_is_fitted
 
+from voicepath.datasets.speakers import forget_training
 from voicepath.errors import ModelFileError, VoicepathWarning
 from voicepath.files import PathLike, replacing
+from voicepath.models.describing import settings_of
 from voicepath.models.parts import parts_of
-from voicepath.models.recipes.describing import settings_of
-from voicepath.parameters import NamedParts
+from voicepath.parameters import NamedParts, set_parts
 from voicepath.persistence import probes
 from voicepath.persistence.archive import UntrustedTypes, pack, read_members, unpack, write_members
 from voicepath.persistence.migrations import migrate
@@ -185,7 +186,7 @@ def load_model(path: PathLike, *, trusted: Sequence[Any] = ()) -> Any:
     stored = description["probes"]
     if probes.agree(stored, found):
         return model
-    if not probes.agree(stored, found, probes.reach_of_rounding(model, description["format"])):
+    if not probes.agree(stored, found, probes.effect_of_rounding(model, description["format"])):
         raise ModelFileError(f"{path}: no longer gives the answers that it was saved with. {advice}")
     return model
 
@@ -194,13 +195,13 @@ def _for_storage(model: Any) -> Any:
     """A copy with nothing of this machine or of the speakers, and with no part that is only named."""
     stored = copy.deepcopy(model)
     for part in parts_of(stored):
-        vars(part).pop("_trained_speakers_", None)
+        forget_training(part)
         vars(part).update(dict.fromkeys({"memory", "n_jobs"} & vars(part).keys()))
         if isinstance(part, RandomizedSearchCV):  # loading one of SciPy's distributions would run code from the file
             drawn = ParameterSampler(part.param_distributions, part.n_iter, random_state=part.random_state)
             part.param_distributions = [{name: [value] for name, value in each.items()} for each in drawn]
         if isinstance(part, NamedParts):  # a name would take the defaults of whichever version loads it
-            setattr(part, part._parts_parameter, part._as_parameter(part.named_parts()))
+            set_parts(part, part.named_parts())
     return stored
 
 

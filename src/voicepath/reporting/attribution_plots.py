@@ -46,7 +46,7 @@ def plot_beeswarm(result: Result, *, top: int = 10, ax: Axes | None = None) -> A
     >>> vp.reporting.plot_beeswarm(result).get_yticklabels()[0].get_text()
     'hnr_db'
     """
-    names, evidence = _used(result, top).index, result._evidence
+    names, evidence = _used(result, top).index, result.explanation.evidence
     ax, columns = axes(ax), evidence.values.columns.get_indexer(names)
     parts = evidence.parts[:, columns]
     parts = parts[:, :, 0] if parts.shape[2] == 1 else np.einsum("rfs,rs->rf", parts, evidence.truth)
@@ -60,7 +60,7 @@ def plot_beeswarm(result: Result, *, top: int = 10, ax: Axes | None = None) -> A
     bar.set_ticks([0, 1], labels=["low", "high"], fontsize=7)
     bar.set_label("Value", fontsize=7, labelpad=-12)
     bar.outline.set_visible(False)
-    return _finish(ax, result, names, "Added to the rating" if result.classes is None else "Added to probability")
+    return _finish(ax, result, names, result.design.target.words.attribution_axis)
 
 
 def plot_ranking(result: Result, *, top: int = 10, ax: Axes | None = None) -> Axes:
@@ -98,12 +98,13 @@ def plot_ranking(result: Result, *, top: int = 10, ax: Axes | None = None) -> Ax
     shares.set_ylabel("Folds with it in the top ten", fontsize=7, color=GREY)
     shares.tick_params(length=0)
     shares.spines["right"].set_visible(False)
-    return _finish(ax, result, table.index, "Rating per true SD" if result.classes is None else "Gap in probability")
+    return _finish(ax, result, table.index, result.design.target.words.importance_axis)
 
 
 def _used(result: Result, top: int) -> pd.DataFrame:
     check_range("top", top, 1, 1000, whole=True)
-    return result._ranking[result._ranking["mean_abs"] > 0].head(top)
+    ranking = result.explanation.ranking
+    return ranking[ranking["mean_abs"] > 0].head(top)
 
 
 def _offsets(parts: np.ndarray) -> np.ndarray:
@@ -126,7 +127,7 @@ def _finish(ax: Axes, result: Result, names: pd.Index, words: str) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
     ax.tick_params(axis="x", labelsize=8)
     ax.set_xlabel(words, fontsize=9)
-    return mark_synthetic(ax, result.design.cohort.rows)
+    return mark_synthetic(ax, result.design.cohort.manifest)
 
 
 def _label(name: Any, n_lines: int) -> str:

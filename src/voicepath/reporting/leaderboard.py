@@ -8,8 +8,9 @@ from matplotlib.colors import to_hex
 
 from voicepath.evaluation.leaderboard import Leaderboard
 from voicepath.evaluation.result import DISCLAIMER
-from voicepath.evaluation.target import LOWER_IS_BETTER
 from voicepath.reporting.style import template
+from voicepath.targets.base import LOWER_IS_BETTER
+from voicepath.targets.choosing import saved_target
 
 _DARK_FROM = 0.68  # the shade from which white text has the better contrast
 
@@ -23,6 +24,7 @@ def render_leaderboard(board: Leaderboard) -> str:
     scale = study["chance"][metric], min(known) if metric in LOWER_IS_BETTER else max(known)
     return template("leaderboard.html").render(
         study=study,
+        target=saved_target(study),
         cells={(row["features"], row["selector"], row["classifier"]): row for row in rows},
         scale=scale,
         shade=lambda score: _shade(score, *scale),

@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.utils.class_weight import compute_sample_weight
 
-from voicepath.evaluation.metrics.outcomes import Outcomes, roc
 from voicepath.evaluation.result import Result
 from voicepath.features.catalog import feature_label
 from voicepath.features.naming import family_label
@@ -24,6 +23,7 @@ from voicepath.reporting.style import (
     mark_synthetic,
     marker,
 )
+from voicepath.targets.class_metrics import ClassOutcomes, roc
 
 _GRID = np.linspace(0, 1, 101)
 _MOST_WITH_COUNTS = 6  # classes, in a figure of one column
@@ -77,10 +77,10 @@ def plot_roc(result: Result | Mapping[str, Result], *, ax: Axes | None = None) -
     else:
         legend(ax, loc="lower right")
     first = next(iter(result.values())) if isinstance(result, Mapping) else result
-    return mark_synthetic(ax, first.design.cohort.rows)
+    return mark_synthetic(ax, first.design.cohort.manifest)
 
 
-def _mean_roc(outcomes: Outcomes, marked: np.ndarray) -> np.ndarray:
+def _mean_roc(outcomes: ClassOutcomes, marked: np.ndarray) -> np.ndarray:
     weights, curves = outcomes.weights(200), []
     for probabilities, scored in zip(outcomes.outputs, outcomes.scored, strict=True):
         rates = roc(marked[outcomes.truth[scored]], probabilities[scored] @ marked, weights[:, scored])
@@ -124,7 +124,7 @@ def plot_confusion(result: Result, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(range(len(names)), short, fontsize=8)
     ax.set_yticks(range(len(names)), names, fontsize=8)
     ax.set(xlabel="Decision", ylabel="True class")
-    return mark_synthetic(ax, result.design.cohort.rows)
+    return mark_synthetic(ax, result.design.cohort.manifest)
 
 
 def plot_calibration(result: Result, *, ax: Axes | None = None) -> Axes:
@@ -163,7 +163,7 @@ def plot_calibration(result: Result, *, ax: Axes | None = None) -> Axes:
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
     ax.set(xlabel="Stated probability", ylabel="Observed share", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     legend_below(ax, ncols=2)
-    return mark_synthetic(ax, result.design.cohort.rows)
+    return mark_synthetic(ax, result.design.cohort.manifest)
 
 
 def plot_importance(result: Result, by: str = "family", *, top: int = 15, ax: Axes | None = None) -> Axes:
@@ -198,9 +198,8 @@ def plot_importance(result: Result, by: str = "family", *, top: int = 15, ax: Ax
     ax.barh(range(len(table)), table[loss], xerr=table[f"{loss}_sd"], color=colour(0), ecolor=GREY)
     ax.set_yticks(range(len(table)), [literal(_group_name(name, by)) for name in table.index], fontsize=8)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    what = "Rise in RMSE" if result.classes is None else "AUC lost"
-    ax.set_xlabel(f"{what} when shuffled")
-    return mark_synthetic(ax, result.design.cohort.rows)
+    ax.set_xlabel(f"{result.design.target.words.loss} when shuffled")
+    return mark_synthetic(ax, result.design.cohort.manifest)
 
 
 def plot_windows(windows: pd.DataFrame, *, ax: Axes | None = None) -> Axes:

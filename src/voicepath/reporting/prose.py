@@ -3,7 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-from voicepath.evaluation.metrics.ratings import METRICS as RATING_METRICS
+from voicepath.targets.choosing import saved_target
+from voicepath.wording import listed
 
 _AUTHOR_ITEMS = {
     "1-4": "Title, abstract, background and objectives",
@@ -26,25 +27,7 @@ _IN_WORDS = {
     "Normalize": "level normalisation",
     "CFS": "correlation-based feature selection",
     "InformationGain": "selection by information gain",
-    "Supervector": "frames pooled as supervectors",
-    "Voting": "a soft vote",
-    "Tuned": "tuning in inner folds",
-    "Calibrated": "calibration in inner folds",
-    "Thresholded": "a threshold from inner folds",
-    "Windowed": "scores averaged over windows",
-    "Augmented": "augmented copies in training",
-    "Adjusted": "overlap weights",
-    "AddPauses": "pauses",
-    "Room": "a room",
-    "ColouredNoise": "coloured noise",
-    "Microphone": "another microphone",
-    "Codec": "a lossy codec",
-    "TimeShift": "a delay",
-    "Gain": "a gain",
-    "AddNoise": "white noise",
-    "Conformal": "90% prediction intervals from inner folds",
-    "Joined": "the speech of each visit joined",
-    "TaskFusion": "a model for each task",
+    "Supervector": "frames pooled as GMM supervectors",
     "svm": "an RBF support vector machine",
     "linear_svm": "a linear support vector machine",
     "rf": "a random forest",
@@ -69,10 +52,12 @@ class Item(NamedTuple):
 
 def methods(study: dict[str, Any]) -> str:
     """A paragraph to paste into a paper, from the content of `metrics.json`."""
-    lacked = "rating" if "target" in study else "label"
+    target = saved_target(study)
     sentences = [
         f"We analysed {_analysed(study)} with voicepath {study['versions']['voicepath']}.",
-        f"Another {study['n_unlabelled']} rows had no {lacked}, and were left out." if study["n_unlabelled"] else "",
+        f"Another {study['n_unlabelled']} rows had no {target.words.column}, and were left out."
+        if study["n_unlabelled"]
+        else "",
         _preparation(study),
         _predictors(study),
         _model(study),
@@ -80,14 +65,14 @@ def methods(study: dict[str, Any]) -> str:
         if "sets" in study
         else f"Performance was estimated by {study['protocol']} (seed {study['random_state']}).",
         _separation(study),
-        f"The target was {study['target']}." if "target" in study else f"The positive class was {study['positive']}.",
+        target.words.statement.format(**study),
         f"Metrics {'are given' if 'sets' in study else 'were averaged over repeats,'} with 95% intervals from 1,000 "
         "bootstrap samples of speakers; these leave out the variance of training.",
     ]
     if study["confounds"]:
-        confounds = _listed(list(study["confounds"]))
+        confounds = listed(list(study["confounds"]))
         how = "trained and tested on the same sets" if "sets" in study else "tested on the same folds"
-        kind = "Ridge" if "target" in study else "Logistic"
+        kind = target.words.linear_model.capitalize()
         sentences.append(f"{kind} regressions on each of {confounds} alone were {how}.")
     if study.get("matched_auc"):
         sentences.append(
@@ -101,7 +86,7 @@ def tripod(study: dict[str, Any]) -> list[Item]:
     unscored = [f["text"] for f in study["findings"] if f["topic"] in ("unlabelled", "unscored", "untrained")]
     poor_input = (
         "Silence, clicks, unreadable files and audio that lacks much of the training band get no score. Another task, "
-        "other words and what is not a voice were scored here, and a trained model declines them by default."
+        "other words and what is not a voice were scored here, and a trained model abstains on them by default."
     )
     known = [
         Item("7", "Data preparation", _preparation(study)),
@@ -117,7 +102,7 @@ def tripod(study: dict[str, Any]) -> list[Item]:
             "14",
             "Fairness",
             "Results are given for each of: "
-            + (_listed(sorted({row["by"] for row in study["subgroups"]})) or "no subgroup")
+            + (listed(sorted({row["by"] for row in study["subgroups"]})) or "no subgroup")
             + ".",
         ),
         Item("20a", "Flow of participants", " ".join(unscored) or "Every labelled test recording was scored."),
@@ -130,31 +115,26 @@ def tripod(study: dict[str, Any]) -> list[Item]:
             "A row with no value gets no score." if study["from_table"] else poor_input,
         ),
     ]
-    known += _items_of_ratings(study) if "target" in study else _items_of_classes(study)
+    known += _items_of_target(study)
     items = known + [Item(number, topic, None) for number, topic in _AUTHOR_ITEMS.items()]
     return sorted(items, key=lambda item: (int(re.split(r"\D", item.number)[0]), item.number))
 
 
-def _items_of_classes(study: dict[str, Any]) -> list[Item]:
-    auc, threshold = study["metrics"]["auc"]["estimate"], study["parts"]["sensitivity"]
+def _items_of_target(study: dict[str, Any]) -> list[Item]:
+    target, threshold = saved_target(study), study["parts"]["sensitivity"]
     decision = f"a threshold set in inner folds for a sensitivity of {threshold}" if threshold else "the model's own"
-    metrics = "UAR, accuracy, sensitivity, specificity, PPV, NPV, F1, Youden's J, AUC, EER"
+    metrics = [target.metrics[name] for name in study["metrics"]]
+    metrics += ["Brier score", "calibration slope"] if "calibration" in study else []
+    leading = target.compared[0]
+    score = study["metrics"][leading]["estimate"]
+    performance = (
+        f"{target.metrics[leading]} {score:.2f}; see the metrics and subgroups." if score else "See the metrics."
+    )
     return [
-        Item("12e", "Measures of performance", f"{metrics}, Brier score and calibration slope."),
-        Item("13", "Class imbalance", "UAR weighs the classes equally, as voicepath's classifiers do in training."),
-        Item("15", "Output", f"A score for each class; the decision is {decision}."),
-        Item("23", "Performance", f"AUC {auc:.2f}; see the metrics and subgroups." if auc else "See the metrics."),
-    ]
-
-
-def _items_of_ratings(study: dict[str, Any]) -> list[Item]:
-    rmse = study["metrics"]["rmse"]["estimate"]
-    metrics = "; ".join(RATING_METRICS[name] for name in study["metrics"])
-    return [
-        Item("12e", "Measures of performance", f"{metrics}."),
-        Item("13", "Class imbalance", "The target is a number, so there are no classes to balance."),
-        Item("15", "Output", "A rating within the range of those in training, with a prediction interval."),
-        Item("23", "Performance", f"RMSE {rmse:.2f}; see the metrics and subgroups." if rmse else "See the metrics."),
+        Item("12e", "Measures of performance", f"{listed(metrics)}."),
+        Item("13", "Class imbalance", target.words.imbalance),
+        Item("15", "Output", target.words.output.format(decision=decision)),
+        Item("23", "Performance", performance),
     ]
 
 
@@ -167,7 +147,7 @@ def _analysed(study: dict[str, Any]) -> str:
         phrase = f"{sizes['n_recordings']} {recordings} ({counts}) from {sizes['n_visits']} visits of "
         phrase += f"{sizes['n_speakers']} speakers"
         phrases.append(f"a {name} set of {phrase}" if name else phrase)
-    return _listed(phrases)
+    return listed(phrases)
 
 
 def _numbers(study: dict[str, Any]) -> str:
@@ -211,8 +191,8 @@ def _preparation(study: dict[str, Any]) -> str:
 
 def _predictors(study: dict[str, Any]) -> str:
     empty = " ".join(finding["text"] for finding in study["findings"] if finding["topic"] == "empty family")
-    families = _listed([name for name in study["parts"]["features"] if f"family {name} " not in empty])
-    covariates = _listed(list(dict.fromkeys(study["parts"]["covariates"])))
+    families = listed([name for name in study["parts"]["features"] if f"family {name} " not in empty])
+    covariates = listed(list(dict.fromkeys(study["parts"]["covariates"])))
     sentences = [
         families and f"The feature families were {families}.",
         covariates and f"The model was also given {covariates}.",
@@ -221,22 +201,12 @@ def _predictors(study: dict[str, Any]) -> str:
 
 
 def _model(study: dict[str, Any]) -> str:
-    classifiers, others = study["parts"]["classifiers"], _in_words(study["parts"]["other"])
-    kind = "regressor" if "target" in study else "classifier"
-    subject = f"The {kind}s were" if len(classifiers) > 1 else f"The {kind} was"
-    changes, adjusted = _in_words(study["parts"]["augment"]), _listed(study["parts"]["adjust"])
-    sentences = [
-        f"{subject} {_in_words(classifiers)}{others and f', with {others}'}.",
-        changes
-        and f"The copies simulated {changes}, drawn alike for every recording and kept in their speaker's fold.",
-        adjusted and f"The weights balanced {adjusted} between the classes of each training set.",
-    ]
-    return " ".join(filter(None, sentences))
+    parts, kind = study["parts"], saved_target(study).words.model
+    others = listed(parts["phrases"].get(name) or _in_words([name]) for name in parts["other"])
+    subject = f"The {kind}s were" if len(parts["classifiers"]) > 1 else f"The {kind} was"
+    first = f"{subject} {_in_words(parts['classifiers'])}{others and f', with {others}'}."
+    return " ".join([first, *parts["sentences"]])
 
 
 def _in_words(names: list[str]) -> str:
-    return _listed([_IN_WORDS.get(name, name.replace("_", " ")) for name in names])
-
-
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return listed(_IN_WORDS.get(name, name.replace("_", " ")) for name in names)

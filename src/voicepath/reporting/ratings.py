@@ -35,7 +35,7 @@ def plot_ratings(result: Result, *, ax: Axes | None = None) -> Axes:
     ends = [min(truth.min(), predicted.min()), max(truth.max(), predicted.max())]
     ax.plot(ends, ends, color=GREY, linewidth=0.8)
     ax.set(xlabel=literal(f"True {name}", wrap=40), ylabel=literal(f"Predicted {name}", wrap=32))
-    return mark_synthetic(ax, result.design.cohort.rows)
+    return mark_synthetic(ax, result.design.cohort.manifest)
 
 
 def plot_bland_altman(result: Result, *, ax: Axes | None = None) -> Axes:
@@ -62,14 +62,14 @@ def plot_bland_altman(result: Result, *, ax: Axes | None = None) -> Axes:
     truth, predicted = _first_repeat(result)
     ax, errors = axes(ax), predicted - truth
     _scatter(ax, (truth + predicted) / 2, errors)
-    reach = _LIMITS_IN_SDS * errors.std(ddof=min(len(errors) - 1, 1))
-    for name, shift, style in (("-1.96 SD", -reach, "--"), ("mean", 0, "-"), ("+1.96 SD", reach, "--")):
+    half_width = _LIMITS_IN_SDS * errors.std(ddof=min(len(errors) - 1, 1))
+    for name, shift, style in (("-1.96 SD", -half_width, "--"), ("mean", 0, "-"), ("+1.96 SD", half_width, "--")):
         height = errors.mean() + shift
         ax.axhline(height, color=GREY, linewidth=0.8, linestyle=style)
         ax.text(1.01, height, f"{name}\n{height:.3g}", transform=ax.get_yaxis_transform(), va="center", fontsize=8)
     ax.set(xlabel=literal(f"Mean of predicted and true {rating_label(result.design.target.name)}", wrap=40))
     ax.set(ylabel="Predicted less true")
-    return mark_synthetic(ax, result.design.cohort.rows)
+    return mark_synthetic(ax, result.design.cohort.manifest)
 
 
 def _first_repeat(result: Result) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from voicepath.evaluation.result import Result
 from voicepath.reporting.style import GREY, axes, colour, legend_below, mark_synthetic, marker
 
-_OF_CLASSES, _OF_RATINGS = ("auc", "sensitivity", "specificity"), ("rmse", "mae", "bias")
 _SPACING = 0.22
 
 
@@ -32,17 +31,16 @@ def plot_robustness(result: Result, *, ax: Axes | None = None) -> Axes:
     """
     ax = axes(ax)
     table = result.robustness()
-    drawn = _OF_RATINGS if result.classes is None else _OF_CLASSES
+    target = result.design.target
+    drawn = target.plotted
     places = np.arange(len(table))
     for number, metric in enumerate(drawn):
         heights = places + (number - 1) * _SPACING
-        name = result.design.target.metrics[metric]
+        name = target.metrics[metric]
         ax.hlines(heights, table[f"{metric}_low"], table[f"{metric}_high"], colour(number), linewidth=1)
         ax.plot(table[metric], heights, marker(number), color=colour(number), markersize=4, label=name)
-    ax.axvline(0 if result.classes is None else 0.5, color=GREY, linewidth=0.8)
+    ax.axvline(target.ranking_by_chance, color=GREY, linewidth=0.8)
     ax.set_yticks(places, table.index)
-    ax.set(xlabel="Held-out error", ylim=(len(table) - 0.5, -0.5))
-    if result.classes is not None:
-        ax.set(xlabel="Held-out score", xlim=(-0.02, 1.02))
+    ax.set(xlabel=target.words.performance, xlim=target.plotted_range, ylim=(len(table) - 0.5, -0.5))
     legend_below(ax, ncols=len(drawn), columnspacing=0.8, handletextpad=0.1)
-    return mark_synthetic(ax, result.design.cohort.rows)
+    return mark_synthetic(ax, result.design.cohort.manifest)

@@ -142,6 +142,16 @@ def hedges_g(group: np.ndarray, reference: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"effect_size": size, "effect_size_low": size - margin, "effect_size_high": size + margin})
 
 
+def placements(group: np.ndarray, reference: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """DeLong's placement values, column by column. A tie counts half, and NaN stays NaN.
+
+    They are the share of `reference` below each row of `group`, and the share of `group` above each row of `reference`.
+    """
+    a, b = pd.DataFrame(group), pd.DataFrame(reference)
+    ranks = pd.DataFrame(np.vstack([group, reference])).rank().to_numpy()
+    return (ranks[: len(a)] - a.rank()) / b.count(), 1 - (ranks[len(a) :] - b.rank()) / a.count()
+
+
 def auc_interval(group: np.ndarray, reference: np.ndarray) -> pd.DataFrame:
     """Each column's `auc`, the chance that one of `group` is above one of `reference`, with its 95% interval.
 
@@ -149,9 +159,7 @@ def auc_interval(group: np.ndarray, reference: np.ndarray) -> pd.DataFrame:
     binomial limit for as many separate pairs as the smaller group allows.
     """
     a, b = pd.DataFrame(group), pd.DataFrame(reference)
-    ranks = pd.DataFrame(np.vstack([group, reference])).rank().to_numpy()
-    share_below = (ranks[: len(a)] - a.rank()) / b.count()
-    share_above = 1 - (ranks[len(a) :] - b.rank()) / a.count()
+    share_below, share_above = placements(group, reference)
     auc = share_below.mean()
     error = np.sqrt(share_below.var() / a.count() + share_above.var() / b.count())
     margin = Z_95 * error.where(error > 0) / (auc * (1 - auc))

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from voicepath.evaluation.audit.separation import Check, Separation, separations, significant
+from voicepath.screening.chain.traces import CodecTraces
 
 _SHORTEST_SILENCE_S = 0.08  # a codec's delay is shorter
 _CONFIRMING_AUC = 0.65
@@ -58,15 +60,17 @@ CUES = {
 }
 
 
-def cue_table(chain: pd.DataFrame) -> pd.DataFrame:
-    """The measures of `Chain` and `CodecTraces`, and the cues that follow from them."""
+def cue_table(chain: pd.DataFrame, codecs_sought: np.ndarray | bool = True) -> pd.DataFrame:
+    """The measures of `Chain` and `CodecTraces`, the cues that follow from them, and where the second was measured."""
     silence = chain["chain_silence_s"]
-    return chain.assign(silenced_pct=(100.0 * (silence >= _SHORTEST_SILENCE_S)).where(silence.notna()))
+    silenced = (100.0 * (silence >= _SHORTEST_SILENCE_S)).where(silence.notna())
+    return chain.assign(silenced_pct=silenced, codecs_sought=codecs_sought)
 
 
 def searched(table: pd.DataFrame, column: str) -> pd.Series:
     """A cue, for those in whom it was sought. In a large study, `CodecTraces` measures a sample."""
-    return table[column][table["codec_grid"].notna()] if column.startswith("codec_") else table[column]
+    is_sampled = column in CodecTraces().get_feature_names_out()
+    return table[column][table["codecs_sought"] > 0] if is_sampled else table[column]
 
 
 def check_chain(topic: str, people: pd.DataFrame, set_name: str = "") -> tuple[Check, str]:

@@ -1,25 +1,22 @@
 """What else, besides the voice, could explain a score."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from voicepath.datasets.splits import inner_splits
+from voicepath.datasets.labels import groups_lacking
 from voicepath.datasets.visits import decision_units
+from voicepath.evaluation.audit.baselines import added_auc, baseline
 from voicepath.evaluation.audit.chain import CUES, check_chain, cue_table, searched
 from voicepath.evaluation.audit.separation import Check, by_speaker, separations, significant
 from voicepath.evaluation.cohort import TRAINING, StudySet
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.metrics.matched import matched_auc
-from voicepath.evaluation.metrics.outcomes import ALARM_AUC, Outcomes
-from voicepath.evaluation.metrics.resampling import Estimate, Resampled
-from voicepath.evaluation.metrics.statistics import log_odds
-from voicepath.evaluation.target import baseline
-from voicepath.models.estimators.catalog import make_classifier
 from voicepath.models.wrappers.covariates import categories_of, encode
+from voicepath.targets.class_metrics import ALARM_AUC
+from voicepath.targets.resampling import Estimate, Outcomes
 
 AGE_AND_SEX = "age and sex"
 AGE_BANDS = {"under 30": 0, "30 to 44": 30, "45 to 59": 45, "60 and over": 60}
@@ -43,7 +40,7 @@ class Audit:
 
     confounds: pd.DataFrame
     subgroups: pd.DataFrame
-    baseline: Resampled | None
+    baseline: Outcomes | None
     matched_auc: Estimate | None
     matched_patients: int
     added_auc: Estimate | None
@@ -58,9 +55,7 @@ def audit(design: Design, outcomes: Any, rows: np.ndarray) -> Audit:
     alone = {}
     for name, values in (candidates | cues).items():
         if values.reindex(rows).notna().to_numpy().any():
-            outputs = baseline(design.target, values.reindex(design.cohort.rows.index), design.protocol.repeats)
-            outputs[:, ~design.cohort.rows.index.isin(values.index)] = np.nan  # a cue that was sought in a sample
-            alone[name] = outcomes.with_outputs(outputs[:, rows])
+            alone[name] = baseline(design, outcomes, rows, values)
     scores = {name: found.as_confound() for name, found in alone.items()}
     confounds = pd.DataFrame.from_dict(scores, orient="index").rename_axis("confound")
     checks = [
@@ -74,29 +69,39 @@ def audit(design: Design, outcomes: Any, rows: np.ndarray) -> Audit:
     of_age_and_sex = alone.get(AGE_AND_SEX)
     matched, n_matched = None, 0
     added, partial = None, None
-    if design.target.positive.any() and design.cohort.has("age", rows):
-        sex = design.cohort.rows["sex"].to_numpy() if design.cohort.has("sex", rows) else np.zeros(len(design.target.y))
-        age = design.cohort.rows["age"].to_numpy(float, na_value=np.nan)
+    if design.target.positive.any() and "age" in design.known(["age"], design.cohort.sets[-1]):
+        sex = (
+            design.cohort.manifest["sex"].to_numpy()
+            if design.cohort.has("sex", rows)
+            else np.zeros(len(design.target.y))
+        )
+        age = design.cohort.manifest["age"].to_numpy(float, na_value=np.nan)
         matched, n_matched = matched_auc(outcomes, age[rows], sex[rows])
     if design.target.positive.any() and of_age_and_sex is not None:
-        added = _added_auc(design, outcomes, rows, candidates[AGE_AND_SEX])
-    if design.target.classes is None and of_age_and_sex is not None:
+        added = added_auc(design, outcomes, rows, candidates[AGE_AND_SEX])
+    if of_age_and_sex is not None:
         partial = outcomes.partial_correlation(candidates[AGE_AND_SEX].to_numpy(float)[rows])
     subgroups = _subgroups(design, outcomes, rows)
     return Audit(confounds, subgroups, of_age_and_sex, matched, n_matched, added, partial, tuple(checks))
 
 
+def known_demographics(design: Design, part: StudySet) -> list[str]:
+    """Which of age and sex can be checked in a set."""
+    return design.known([name for name in ("age", "sex") if name != design.target.name], part)
+
+
 def _candidates(design: Design) -> dict[str, pd.DataFrame]:
     """Each possible confound as a numeric table, with one value for the rows of one decision."""
-    rows = design.cohort.rows
-    known = [name for name in ("age", "sex") if design.cohort.has(name) and name != design.target.name]
-    found = {AGE_AND_SEX: rows[known]}
+    rows = design.cohort.manifest
+    known = {name for part in design.cohort.sets for name in known_demographics(design, part)}
+    found = {AGE_AND_SEX: rows[sorted(known)]}
     found |= {name: design.cohort.quality.table[[column]] for name, column in _OF_THE_RECORDING.items()}
     found["bandwidth"] = found["bandwidth"].clip(upper=_VOICE_BAND_HZ)
     found["sample rate"] = found["sample rate"].map(str, na_action="ignore")  # kinds of recorder, not a scale
+    others_read = [name for name in design.covariates if name not in ("age", "sex")]
     found |= {
         name: rows[[name]]
-        for name in ("site", "device", *design.confounds)
+        for name in ("site", "device", *design.confounds, *others_read)
         if design.cohort.has(name) and name != design.target.name
     }
     tables = {
@@ -107,7 +112,7 @@ def _candidates(design: Design) -> dict[str, pd.DataFrame]:
 
 def _chain(design: Design, taken: set[str]) -> tuple[list[Check], dict[str, pd.DataFrame]]:
     """The verdicts on codec, noise and room, and for each that could be judged, the ranks of its most telling cue."""
-    cohort, table = design.cohort, cue_table(design.cohort.chain)
+    cohort, table = design.cohort, cue_table(design.cohort.chain, design.cohort.codecs_sought)
     if not cohort.quality.measured.any():
         return [], {}
     checks, cues = [], {}
@@ -119,7 +124,7 @@ def _chain(design: Design, taken: set[str]) -> tuple[list[Check], dict[str, pd.D
             checks.append(check._replace(confound=name))
             if check.judged and part.name != TRAINING:
                 ranks = searched(table, column).rank(pct=True).to_frame()
-                cues[name] = ranks.groupby(decision_units(cohort.rows)[ranks.index]).transform("mean")
+                cues[name] = ranks.groupby(decision_units(cohort.manifest)[ranks.index]).transform("mean")
     return checks, cues
 
 
@@ -136,7 +141,7 @@ def _check(design: Design, name: str, values: pd.DataFrame, part: StudySet, conf
         reached = f"{design.target.metrics[metric]} {confounds.loc[name, metric]:.2f}"
         return Check(name, part.name, True, True, f"that alone reaches {reached}")
     if not part.name:
-        return Check(name, part.name, tested)
+        return Check(name, part.name, tested and not groups_lacking(values.max(axis=1), labels))
     people = by_speaker(values[part.rows], labels, design.cohort.groups[part.rows])
     found = [each for column in people for each in separations(people[column])]
     strongest = max((each.strength for each in significant(found)), default=0)
@@ -145,36 +150,8 @@ def _check(design: Design, name: str, values: pd.DataFrame, part: StudySet, conf
     return Check(name, part.name, judged=bool(found))
 
 
-def _added_auc(design: Design, outcomes: Outcomes, rows: np.ndarray, age_and_sex: pd.DataFrame) -> Estimate:
-    """How much the AUC of age and sex rises when the model's held-out score joins them in a logistic regression.
-
-    Its three or so coefficients are cross-validated by speaker among the tested rows.
-    """
-    table = np.column_stack([age_and_sex.to_numpy()[rows], np.zeros(len(rows))])
-    both = np.full((2, *outcomes.scores.shape), np.nan)
-    for repeat, (scores, scored) in enumerate(zip(outcomes.scores, outcomes.scored, strict=True)):
-        kept, truth = np.flatnonzero(scored), outcomes.is_patient[scored]
-        if min(len(np.unique(outcomes.speakers[kept][side])) for side in (truth, ~truth)) < 3:
-            return Estimate(np.nan, np.nan, np.nan)
-        without, with_score = table[kept], np.column_stack([table, log_odds(scores)])[kept]
-        for train, test in inner_splits(outcomes.speakers[kept], truth, 5, design.random_state + repeat):
-            # A model that is worse than chance adds nothing; turning its sign would reward the folds' own artefacts.
-            useful = np.cov(with_score[train, -1], truth[train])[0, 1] > 0
-            for k, columns in enumerate((without, with_score if useful else without)):
-                with warnings.catch_warnings(action="ignore"):
-                    model = make_classifier("logistic").fit(columns[train], truth[train])
-                both[k, repeat, kept[test]] = model.predict_proba(columns[test])[:, 1]
-    weights = outcomes.weights()
-    before, after = (
-        outcomes.with_outputs(p[..., None] * design.target.positive / design.target.positive.sum()) for p in both
-    )
-    # Cross-validating a useless predictor gives less than chance, and climbing back to chance is no gain.
-    with_score, without = (np.maximum(side.auc_draws(design.target.positive, weights), 0.5) for side in (after, before))
-    return outcomes.interval(with_score - without)
-
-
 def _subgroups(design: Design, outcomes: Any, rows: np.ndarray) -> pd.DataFrame:
-    data = design.cohort.rows.iloc[rows].reset_index(drop=True)
+    data = design.cohort.manifest.iloc[rows].reset_index(drop=True)
     names = [name for name in dict.fromkeys(("sex", "site", "device", *design.confounds)) if design.cohort.has(name)]
     names = [name for name in names if name not in ("speaker", "path", "visit")]  # their values name people
     groupings = {

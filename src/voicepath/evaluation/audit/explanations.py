@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voicepath.evaluation.audit.confounds import AGE_AND_SEX, Audit
+from voicepath.evaluation.audit.confounds import AGE_AND_SEX, Audit, known_demographics
 from voicepath.evaluation.audit.finding import Finding, in_set, some
 from voicepath.evaluation.audit.separation import FEWEST_JUDGED, Check
 from voicepath.evaluation.cohort import TRAINING, StudySet
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut
-from voicepath.models.recipes.describing import outline
+from voicepath.models.describing import outline
 from voicepath.stats.participants import by_person
 from voicepath.stats.univariate import FEWEST_SHOWN
+from voicepath.wording import listed
 
 _OLDER_FROM, _YOUNGER_UNDER = 45, 30
 _NEED_A_PAUSE = ("noise", "room")
@@ -23,14 +24,12 @@ _NEED_A_PAUSE = ("noise", "room")
 def age_findings(design: Design, held_out: HeldOut, outcomes: Any, audit: Audit) -> Iterator[Finding]:
     """Whether age and sex go with the label, what that costs, and what the voice shows beyond them."""
     for part in design.cohort.sets:
-        if missing := [name for name in ("age", "sex") if not design.cohort.has(name, part.rows)]:
-            source = f"{part.name} set" if part.name else "manifest"
-            text = f"The {source} has no {' or '.join(missing)}, so that confound cannot be ruled out."
-            yield Finding("age", False, text)
+        yield from _unknown_demographics(design, part)
     checks = {check.set_name: check for check in audit.checks if check.confound == AGE_AND_SEX}
     confounded = [part for part in design.cohort.sets if part.name in checks and checks[part.name].alarm]
     tested = design.cohort.sets[-1]
     comparable = audit.baseline is not None and len(np.unique(outcomes.truth)) > 1
+    comparable = comparable and bool(known_demographics(design, tested))
     if confounded:
         if tested.name:
             sentences = [_confounded(design, part, checks[part.name].evidence) for part in confounded]
@@ -42,8 +41,10 @@ def age_findings(design: Design, held_out: HeldOut, outcomes: Any, audit: Audit)
         sentences.append(_remedy(design))
         yield Finding("age", True, " ".join(filter(None, sentences)))
     elif comparable:
-        known = " and ".join(_known(design, tested))
+        known = " and ".join(known_demographics(design, tested))
         text = f"A model of {known} alone does not clearly {_predict(design)}: {_scores(design, audit)}."
+        if audit.baseline is not None and audit.baseline.is_guess:
+            text = f"A model of {known} alone does not {_predict(design)}: it does no better than chance."
         yield Finding("age", False, in_set(tested.name, text))
     if comparable:
         yield from _beyond_age(design, outcomes, audit, checks[tested.name].alarm)
@@ -64,20 +65,27 @@ def confound_findings(design: Design, audit: Audit) -> Iterator[Finding]:
             yield Finding("unchecked", False, in_set(set_name, _unchecked(unchecked)))
 
 
+def _unknown_demographics(design: Design, part: StudySet) -> Iterator[Finding]:
+    if missing := [name for name in ("age", "sex") if not design.cohort.has(name, part.rows)]:
+        source = f"{part.name} set" if part.name else "manifest"
+        yield Finding(
+            "age", False, f"The {source} has no {' or '.join(missing)}, so that confound cannot be ruled out."
+        )
+    for name in ("age", "sex"):
+        if name not in missing and (lacking := design.lacking(name, part)):
+            text = f"Most of the {listed(map(str, lacking))} rows have no {name}, so that confound is unchecked."
+            yield Finding("age", False, in_set(part.name, text))
+
+
 def _predict(design: Design, ending: str = "") -> str:
-    return f"predict{ending} the rating" if design.target.classes is None else f"separate{ending} the classes"
-
-
-def _known(design: Design, part: StudySet) -> list[str]:
-    return [name for name in ("age", "sex") if design.cohort.has(name, part.rows) and name != design.target.name]
+    return design.target.words.predict.format(ending)
 
 
 def _confounded(design: Design, part: StudySet, evidence: str) -> str:
-    known = _known(design, part)
-    subject = "rating" if design.target.classes is None else "label"
-    text = f"The {subject} is confounded with {' and '.join(known)}: {evidence}."
+    known = known_demographics(design, part)
+    text = f"The {design.target.words.column} is confounded with {' and '.join(known)}: {evidence}."
     if "age" in known:
-        rows = design.cohort.rows.assign(label=design.target.as_classes.labels)[part.rows]
+        rows = design.cohort.manifest.assign(label=design.target.as_classes.labels)[part.rows]
         by_class = by_person(rows, "age", "label").groupby("label")
         medians = by_class.median()[by_class.size() >= FEWEST_SHOWN]
         ages = ", ".join(f"{age:.3g} for {label}" for label, age in medians.items())
@@ -95,8 +103,9 @@ def _scores(design: Design, audit: Audit) -> str:
 def _against_the_model(design: Design, outcomes: Any, audit: Audit) -> str:
     tested, model = design.cohort.sets[-1], outcomes.point()
     first, second = (model[name] for name in design.target.compared)
+    known = listed(known_demographics(design, tested))
     return (
-        f"a model of {' and '.join(_known(design, tested))} alone, with no audio, reaches {_scores(design, audit)}, "
+        f"a model of {known} alone, with no audio, reaches {_scores(design, audit)}, "
         f"against {first:.2f} and {second:.2f} for the model"
     )
 
@@ -105,7 +114,7 @@ def _errors_by_age(design: Design, held_out: HeldOut, outcomes: Any) -> str:
     """The two errors of a model that reads age. Each speaker counts once, by their share of wrong decisions."""
     if not (design.target.positive.any() and design.cohort.has("age")):
         return ""
-    age = design.cohort.rows["age"].to_numpy(float, na_value=np.nan)[design.deciding_rows(held_out)]
+    age = design.cohort.manifest["age"].to_numpy(float, na_value=np.nan)[design.deciding_rows(held_out)]
     wrong = outcomes.positive[outcomes.decisions] != outcomes.is_patient
     errors = pd.DataFrame(np.where(outcomes.scored, wrong, np.nan)).mean()
     controls = " or ".join(map(str, design.target.as_classes.classes[~design.target.positive]))
@@ -123,22 +132,22 @@ def _errors_by_age(design: Design, held_out: HeldOut, outcomes: Any) -> str:
 
 
 def _remedy(design: Design) -> str:
-    if adjusted := outline(design.model)["adjust"]:
+    if adjusted := design.known(outline(design.model)["adjust"], design.cohort.sets[0]):
         return f"The training rows were weighted to balance the classes in {' and '.join(adjusted)}."
-    columns = _known(design, design.cohort.sets[0])
+    columns = known_demographics(design, design.cohort.sets[0])
     if not columns:
         return ""
-    listed = ", ".join(f'"{name}"' for name in columns)
-    return f"To make the model lean less on this, train with adjust=[{listed}] or --adjust {','.join(columns)}."
+    quoted = ", ".join(f'"{name}"' for name in columns)
+    return f"To make the model lean less on this, train with adjust=[{quoted}] or --adjust {','.join(columns)}."
 
 
 def _beyond_age(design: Design, outcomes: Any, audit: Audit, confounded: bool) -> Iterator[Finding]:
     tested = design.cohort.sets[-1]
-    known = _known(design, tested)
+    known = known_demographics(design, tested)
     if audit.matched_auc is not None:
         who = f"controls {'of the same sex ' if 'sex' in known else ''}within 5 years of age"
         patients = int(outcomes.is_patient[outcomes.scored.any(axis=0)].sum())
-        decided = "visits" if "task" in design.cohort.rows else "recordings"
+        decided = "visits" if "task" in design.cohort.manifest else "recordings"
         text = (
             f"Against {who}, the model's AUC for patients is {audit.matched_auc}; "
             f"{audit.matched_patients} of {patients} patient {decided} have such a match."
@@ -146,6 +155,8 @@ def _beyond_age(design: Design, outcomes: Any, audit: Audit, confounded: bool) -
         if not audit.matched_patients:
             text = f"No patient has {who}, so the model's score cannot be told apart from age."
         yield Finding("matched", confounded or not audit.matched_patients, in_set(tested.name, text))
+    if audit.baseline is not None and audit.baseline.is_guess:  # there is nothing to add to
+        return
     if audit.added_auc is not None and np.isfinite(audit.added_auc.value):
         adds = audit.added_auc.low > 0
         text = (
@@ -164,7 +175,7 @@ def _beyond_age(design: Design, outcomes: Any, audit: Audit, confounded: bool) -
 
 def _alarm(design: Design, check: Check, audit: Audit) -> Finding:
     danger = "have learned" if check.set_name == TRAINING else "be reading"
-    differ, alike = ("rating goes with", "rating") if design.target.classes is None else ("classes differ in", "class")
+    differ, alike = design.target.words.differ_in, design.target.words.value
     text = f"The {differ} {check.confound}: {check.evidence}, and the model may {danger} it."
     within = audit.subgroups[audit.subgroups["by"] == check.confound] if len(audit.subgroups) else audit.subgroups
     if len(within) and check.set_name != TRAINING:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,17 +17,19 @@ from voicepath.evaluation.audit.transfer import one_class, poor_ratings, sets_co
 from voicepath.evaluation.cohort import StudySet
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut
-from voicepath.models.recipes.describing import outline
+from voicepath.models.describing import outline
 from voicepath.models.tasks import SEGMENTED_IN_TRAINING
+from voicepath.targets.classes import Classes
+from voicepath.wording import listed
 
 __all__ = ["Finding", "findings"]
 
 FEWEST_SPEAKERS = 5
 
 
-def findings(design: Design, held_out: HeldOut, outcomes: Any, audit: Audit, notes: list[str]) -> list[Finding]:
+def findings(design: Design, held_out: HeldOut, outcomes: Any, audit: Audit, notes: Iterable[str]) -> list[Finding]:
     """Everything that a reader should know before the metrics."""
-    has_classes = design.target.classes is not None
+    has_classes = isinstance(design.target, Classes)
     found = list(age_findings(design, held_out, outcomes, audit))
     found += one_class(design, outcomes) if has_classes else poor_ratings(design, held_out, outcomes)
     found += confound_findings(design, audit)
@@ -43,10 +45,10 @@ def findings(design: Design, held_out: HeldOut, outcomes: Any, audit: Audit, not
         *_controls(design),
         *_features(design, held_out),
         *_unchecked(design),
-        *map(_note, dict.fromkeys(notes)),
+        *map(_note, notes),
     ]
     found.sort(key=lambda finding: not finding.alarm)
-    if is_synthetic(design.cohort.rows):
+    if is_synthetic(design.cohort.manifest):
         text = "These voices are synthetic. The scores show that the code runs, and are no evidence of accuracy."
         found.insert(0, Finding("synthetic", False, text))
     return found
@@ -66,7 +68,7 @@ def _duplicates(design: Design, part: StudySet) -> Iterator[Finding]:
 
 
 def _both_classes(design: Design, part: StudySet) -> Iterator[Finding]:
-    speakers, labels = design.cohort.rows["speaker"][part.rows], pd.Series(design.target.labels)[part.rows]
+    speakers, labels = design.cohort.manifest["speaker"][part.rows], pd.Series(design.target.labels)[part.rows]
     in_several = labels.groupby(speakers).nunique().loc[lambda counts: counts > 1].index
     if len(in_several) and not design.paired:
         where = f" of the {part.name} set." if part.name else ". Each was kept within one fold."
@@ -78,7 +80,7 @@ def _both_classes(design: Design, part: StudySet) -> Iterator[Finding]:
 
 
 def _small_classes(design: Design, part: StudySet) -> Iterator[Finding]:
-    speakers, labels = design.cohort.rows["speaker"][part.rows], pd.Series(design.target.labels)[part.rows]
+    speakers, labels = design.cohort.manifest["speaker"][part.rows], pd.Series(design.target.labels)[part.rows]
     folds = len(design.protocol.repeats[0])
     needed = max(FEWEST_SPEAKERS, folds if folds < speakers.nunique() / 2 else 0)
     sizes = speakers.groupby(labels).nunique().reindex(design.target.as_classes.classes, fill_value=0)
@@ -157,12 +159,11 @@ def _features(design: Design, held_out: HeldOut) -> Iterator[Finding]:
             f"{', '.join(ignored)}. To use one of the manifest's as a feature, name it in keep_columns=."
         )
         yield Finding("keys", False, text)
-    parts = outline(design.model)
-    inputs = [*parts["covariates"], *map(str, held_out.columns)]
-    if known := [name for name in dict.fromkeys(inputs) if standard_name(name) in ("age", "sex")]:
-        text = f"The model is given {' and '.join(known)}, so its scores are not those of the voice alone."
+    in_table = [name for name in map(str, held_out.columns) if standard_name(name) in ("age", "sex")]
+    if given := dict.fromkeys([*design.covariates, *in_table]):
+        text = f"The model is given {listed(given)}, so its scores are not those of the voice alone."
         yield Finding("covariates", True, text)
-    for family in parts["features"]:
+    for family in outline(design.model)["features"]:
         has_value = [found for name, found in held_out.columns.items() if name.startswith(f"{family}_")]
         if has_value and not any(has_value):
             yield Finding("empty family", True, f"The family {family} gave no value for any tested recording.")
@@ -178,7 +179,7 @@ def _unchecked(design: Design) -> Iterator[Finding]:
         "The features were given as a table. Whether they were chosen or scaled on these same speakers is unchecked.",
     )
     if unread := np.sum(~cohort.quality.measured):
-        text = f"For {unread} of {len(cohort.rows)} rows there was no audio to read, so duplicate recordings, and "
+        text = f"For {unread} of {len(cohort.manifest)} rows there was no audio to read, so duplicate recordings, and "
         yield Finding(
             "unchecked",
             False,

@@ -8,7 +8,7 @@ from voicepath.evaluation.audit.chain import CUES, check_chain, cue_table
 from voicepath.evaluation.audit.finding import Finding, count
 from voicepath.evaluation.audit.separation import FEWEST_JUDGED, Check, by_speaker, separations, significant
 from voicepath.evaluation.cohort import inspect_recordings
-from voicepath.evaluation.metrics.outcomes import ALARM_AUC
+from voicepath.targets.class_metrics import ALARM_AUC
 
 
 def check_groups(rows: pd.DataFrame, groups: pd.Series, noun: str) -> list[Finding]:
@@ -18,8 +18,8 @@ def check_groups(rows: pd.DataFrame, groups: pd.Series, noun: str) -> list[Findi
     """
     rows = rows.assign(label=groups.astype(object)).dropna(subset="label").reset_index(drop=True)
     labels, speakers = rows["label"].astype(str).to_numpy(), rows["speaker"].to_numpy()
-    quality, chain, duplicates = inspect_recordings(rows, "label", [labels])
-    people = by_speaker(cue_table(chain), labels, speakers)
+    quality, chain, codecs_sought, duplicates = inspect_recordings(rows, "label", [labels], for_models=False)
+    people = by_speaker(cue_table(chain, codecs_sought), labels, speakers)
     checks = [_check_rate(quality.table["quality_sample_rate_hz"], labels, speakers)]
     checks += [check_chain(topic, people)[0] for topic in CUES]
 

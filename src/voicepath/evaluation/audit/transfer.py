@@ -11,8 +11,8 @@ from voicepath.evaluation.audit.finding import Finding, in_set, some
 from voicepath.evaluation.cohort import Cohort, StudySet
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut
-from voicepath.evaluation.metrics.outcomes import Outcomes
-from voicepath.evaluation.metrics.ratings import RatingOutcomes
+from voicepath.targets.class_metrics import ClassOutcomes
+from voicepath.targets.rating_metrics import RatingOutcomes
 
 _NEARLY_EVERYONE, _MOST_OF_THE_OTHERS, _FEWEST_OTHERS = 0.85, 0.75, 3
 _MANY_UNFAMILIAR = 0.02
@@ -24,7 +24,7 @@ _COMPARED = {
 }
 
 
-def one_class(design: Design, outcomes: Outcomes) -> Iterator[Finding]:
+def one_class(design: Design, outcomes: ClassOutcomes) -> Iterator[Finding]:
     """An alarm if nearly everyone is given one class, and most of those who are not in it too."""
     confusion = outcomes.confusion()
     favourite = int(confusion.sum(axis=0).argmax())
@@ -65,7 +65,7 @@ def poor_ratings(design: Design, held_out: HeldOut, outcomes: RatingOutcomes) ->
 
 
 def unfamiliar(design: Design, held_out: HeldOut) -> Iterator[Finding]:
-    """The recordings that were scored here, and that a trained model would decline."""
+    """The recordings that were scored here, and on which a trained model would abstain."""
     reasons = pd.Series(held_out.unfamiliar.max(axis=0))
     is_scored = ~np.isnan(held_out.outputs).any(axis=2).all(axis=0)
     rows = (reasons != "") & is_scored
@@ -76,8 +76,8 @@ def unfamiliar(design: Design, held_out: HeldOut) -> Iterator[Finding]:
     classes = ", ".join(f"{size} {label}" for label, size in by_class.items())
     kinds = some(f"{kind} ({size})" for kind, size in by_kind.items())
     text = (
-        f"{rows.sum()} of {is_scored.sum()} scored {design.cohort.row_noun}s ({classes}) are unfamiliar to the model: "
-        f"{kinds}. They count in the metrics, and a trained model would decline them."
+        f"{rows.sum()} of {is_scored.sum()} scored {design.cohort.row_noun}s ({classes}) are out of the model's "
+        f"distribution: {kinds}. They count in the metrics, and a trained model would abstain."
     )
     details = design.cohort.identifiers["path"][rows] + " (" + reasons[rows] + ")"
     alarm = bool(rows.sum() > _MANY_UNFAMILIAR * is_scored.sum())

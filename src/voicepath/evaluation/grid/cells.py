@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 from voicepath.extraction.family import Family
 from voicepath.features.catalog import STANDARD
 from voicepath.models.base import Predictor
+from voicepath.models.describing import settings_of
 from voicepath.models.estimators.catalog import classifier_name
-from voicepath.models.recipes.building import make_model, make_regressor
-from voicepath.models.recipes.describing import settings_of
+from voicepath.models.recipes.building import BUILDERS
 from voicepath.models.voice_model import VoiceModel
 from voicepath.parameters import numbered
+from voicepath.targets.base import Target
 
 NO_SELECTOR = "none"
 
@@ -27,18 +28,10 @@ class Cell(NamedTuple):
         return "/".join(self)
 
 
-class Candidate(NamedTuple):
-    """A cell's unfitted model, and the arguments that it was made from."""
-
-    model: VoiceModel
-    settings: dict[str, Any]
-
-
 def make_grid(
-    features: Any, selector: Any, classifier: Any, adjust: Sequence[str] | None, *, ratings: bool
-) -> dict[Cell, Candidate]:
+    features: Any, selector: Any, classifier: Any, adjust: Sequence[str] | None, kind: type[Target]
+) -> dict[Cell, VoiceModel]:
     """Every combination, in the order given. A name that is misspelt is refused here, before any audio is read."""
-    make = make_regressor if ratings else make_model
     axes = (
         _options("features", features, list(STANDARD)),
         _options("selector", selector, []),
@@ -48,7 +41,7 @@ def make_grid(
     for names in product(*axes):
         settings: dict[str, Any] = {"adjust": adjust}
         settings |= {field: axis[name] for field, axis, name in zip(Cell._fields, axes, names, strict=True)}
-        grid[Cell(*names)] = Candidate(make(**settings), settings)
+        grid[Cell(*names)] = BUILDERS[kind](**settings).set_params(screen=False)  # a benchmark abstains from nothing
     return grid
 
 

@@ -3,60 +3,78 @@
 import hashlib
 import json
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from voicepath.evaluation.grid.cells import Candidate
+from voicepath.errors import VoicepathWarning
+from voicepath.evaluation.design import Design
+from voicepath.evaluation.folds import Fold, Tested
+from voicepath.evaluation.grid.cells import Cell
 from voicepath.extraction.cache import CACHE_FOLDER, Cache
+from voicepath.extraction.measurements import Measurements
 from voicepath.files import PathLike, replacing
-from voicepath.models.recipes.describing import settings_of
+from voicepath.models.describing import settings_of
+from voicepath.models.parts import code_in, is_versioned_throughout
 from voicepath.models.scoring import Scores
+from voicepath.models.voice_model import VoiceModel
+from voicepath.models.wrappers.fusion import TaskFusion
+from voicepath.versions import library_versions
 
 
-class Finished(NamedTuple):
-    """What one cell gave in one fold, and what voicepath warned of. Other libraries' warnings are not kept on disk."""
+class FoldFiles:
+    """A file for each cell and fold, in the private cache beside the output.
 
-    scores: Scores
-    notes: list[str]
-    other_warnings: tuple[tuple[str, type[Warning]], ...] = ()
+    A cell that holds a user's own code is kept only if that code sets a `version`.
+    """
 
+    def __init__(
+        self, output: PathLike, design: Design, grid: Mapping[Cell, VoiceModel], measured: Mapping[str, Measurements]
+    ) -> None:
+        self._folder = Path(output, CACHE_FOLDER, "folds")
+        Cache(self._folder.parent)  # makes the folder private, and hides it from git
+        cohort, target = design.cohort, design.target
+        facts = cohort.manifest.drop(columns="path"), cohort.groups, cohort.quality.table, cohort.quality.row_problems
+        study = digest(library_versions(), TaskFusion.version, *facts, target.name, target.labels)
+        tables = {name: digest(each.table, each.row_problems) for name, each in measured.items()}
+        self._keys = {
+            cell: digest(study, tables[cell.features], _model_key(model))
+            for cell, model in grid.items()
+            if is_versioned_throughout(model)
+        }
 
-class Store:
-    """A file for each cell and fold, in the private cache beside the output. With no output, it keeps nothing."""
-
-    def __init__(self, output: PathLike | None) -> None:
-        self._folder = None if output is None else Path(output, CACHE_FOLDER, "folds")
-        if self._folder is not None:
-            Cache(self._folder.parent)  # makes the folder private, and hides it from git
-
-    def load(self, key: str) -> Finished | None:
+    def load(self, name: Cell, fold: Fold) -> Tested | None:
         """None if the fold has not been run, or its file is damaged."""
-        if self._folder is None:
+        if name not in self._keys:
             return None
         try:
-            with (self._folder / f"{key}.npz").open("rb") as file, np.load(file) as saved:
+            with self._path(name, fold).open("rb") as file, np.load(file) as saved:
                 texts = saved["problems"].astype(object), saved["unfamiliar"].astype(object)
-                return Finished(Scores(saved["outputs"], saved["decisions"], *texts), saved["notes"].tolist())
+                scores = Scores(saved["outputs"], saved["decisions"], *texts)
+                return Tested(scores, [(note, VoicepathWarning) for note in saved["notes"].tolist()])
         except OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile:
             return None
 
-    def keep(self, key: str, finished: Finished) -> None:
-        """Write a fold's file atomically."""
-        if self._folder is None:
+    def keep(self, name: Cell, fold: Fold, tested: Tested) -> None:
+        """Write a fold's file atomically. The warnings of other libraries are not kept."""
+        if name not in self._keys:
             return
-        scores = finished.scores
-        texts = {"problems": scores.problems, "unfamiliar": scores.unfamiliar, "notes": finished.notes}
-        arrays: dict[str, Any] = {name: np.array(text, str) for name, text in texts.items()}
-        with replacing(self._folder / f"{key}.npz", mode=0o600) as temporary, temporary.open("wb") as file:
+        scores, notes = tested.scores, [text for text, category in tested.warned if category is VoicepathWarning]
+        texts = {"problems": scores.problems, "unfamiliar": scores.unfamiliar, "notes": notes}
+        arrays: dict[str, Any] = {key: np.array(text, str) for key, text in texts.items()}
+        with replacing(self._path(name, fold), mode=0o600) as temporary, temporary.open("wb") as file:
             np.savez(file, outputs=scores.outputs, decisions=scores.decisions, **arrays)
 
+    def _path(self, cell: Cell, fold: Fold) -> Path:
+        return self._folder / f"{digest(self._keys[cell], fold.train, fold.test)}.npz"
 
-def model_key(candidate: Candidate) -> str:
-    """Text that changes with any setting of a model, and with the code of any part that a user wrote."""
-    return digest(json.dumps(settings_of(candidate.model)))
+
+def _model_key(model: VoiceModel) -> str:
+    """Text that changes with any setting of a model, and with the version of any of its parts."""
+    return digest(json.dumps(settings_of(model)), [getattr(each, "version", 1) for each in code_in(model)])
 
 
 def digest(*values: Any) -> str:

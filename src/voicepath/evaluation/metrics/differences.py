@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
-from voicepath.evaluation.metrics.resampling import Estimate, Resampled
+from voicepath.targets.resampling import Estimate, Outcomes
 
 _ROUNDING = 1e-12
 # In cross-validation each of two speakers helps to predict the other. Resampling finished predictions treats those two
@@ -14,7 +14,7 @@ _ROUNDING = 1e-12
 _CROSS_VALIDATED_VARIANCE = 2.0
 
 
-def scored_by_both[R: Resampled](first: R, second: R) -> tuple[R, R]:
+def scored_by_both[R: Outcomes](first: R, second: R) -> tuple[R, R]:
     """Two models' outcomes for the same rows, less what either left unscored."""
     both = first.scored & second.scored
     if both.all():
@@ -25,30 +25,32 @@ def scored_by_both[R: Resampled](first: R, second: R) -> tuple[R, R]:
     return a.subset(both.any(axis=0)), b.subset(both.any(axis=0))
 
 
-def paired_difference(first: Resampled, second: Resampled, metric: str, *, refitted: bool) -> tuple[Estimate, float]:
-    """The first score less the second, and its two-sided p. Both must have the same rows, speakers and seed.
+def paired_difference(first: Outcomes, second: Outcomes, metric: str, *, refitted: bool) -> tuple[Estimate, float]:
+    """The first score less the second, with its interval and two-sided p. Both need the same rows and seed.
 
     Counting the draws that cross zero gives no p under 2 / 1001, which Holm's correction of 28 pairs lifts over 0.05.
-    So the draws give a standard error, and Student's t gives the tail. `refitted` says that tested speakers were
-    trained on in other folds. The p then allows for that, and the interval does not.
+    So the draws give a standard error, from which Student's t gives both the p and the interval. `refitted` says that
+    tested speakers were trained on in other folds, and the error then allows for that.
     """
-    difference = first.interval(first.draws[metric] - second.draws[metric])
-    power = 2 if metric == "rmse" else 1  # a root hides the variance that a few large errors bring
-    draws = first.draws[metric] ** power - second.draws[metric] ** power
+    own, other = first.draws[metric], second.draws[metric]
+    difference = float(own[0] - other[0])
+    draws = own - other
+    if metric == "rmse":  # a root hides the variance that a few large errors bring, so the squares are compared
+        draws = (own**2 - other**2) / max(own[0] + other[0], _ROUNDING)
     known = draws[1:][np.isfinite(draws[1:])]
-    if len(known) < 2 or np.isnan(difference.value):
-        return difference, np.nan
-    if abs(difference.value) < _ROUNDING:
-        return difference, 1.0
+    if len(known) < 2 or np.isnan(difference):
+        return Estimate(difference, np.nan, np.nan), np.nan
     freedom = first.degrees_of_freedom()
     variance = known.var() * (freedom + 1) / freedom * (_CROSS_VALIDATED_VARIANCE if refitted else 1)
-    error = max(np.sqrt(variance), _ROUNDING**power)
-    p = 2 * stats.t.sf(abs(draws[0]) / error, freedom)
     unanimous = 2 * 0.5 ** len(np.unique(first.speakers))  # the chance that every speaker favours the same model
-    return difference, float(max(p, unanimous))
+    least_error = abs(difference) / stats.t.isf(np.clip(unanimous / 2, 1e-30, 0.499), freedom)  # no p is under that
+    error = max(np.sqrt(variance), least_error)
+    p = 2 * stats.t.sf(abs(difference) / error, freedom) if abs(difference) > _ROUNDING else 1.0
+    half_width = float(stats.t.isf(0.025, freedom) * error)
+    return Estimate(difference, difference - half_width, difference + half_width), float(p)
 
 
-def corrected_for_choice(candidates: Sequence[Resampled], metric: str, *, lowest_wins: bool) -> Estimate:
+def corrected_for_choice(candidates: Sequence[Outcomes], metric: str, *, lowest_wins: bool) -> Estimate:
     """What picking the best candidate is expected to score: bootstrap bias correction (Tsamardinos et al. 2018).
 
     Each draw of speakers picks its own winner, which is scored on the speakers whom that draw left out. The estimate is

@@ -6,13 +6,13 @@ import pandas as pd
 from voicepath.audio.signals import blocks
 from voicepath.compiling import njit
 from voicepath.datasets.matching import MATCH_WITHIN_YEARS
-from voicepath.evaluation.metrics.outcomes import Outcomes
-from voicepath.evaluation.metrics.resampling import Estimate, ratio
+from voicepath.targets.class_metrics import ClassOutcomes
+from voicepath.targets.resampling import Estimate, ratio
 
 _DRAWS_AT_ONCE = 64
 
 
-def matched_auc(outcomes: Outcomes, age: np.ndarray, sex: np.ndarray) -> tuple[Estimate, int]:
+def matched_auc(outcomes: ClassOutcomes, age: np.ndarray, sex: np.ndarray) -> tuple[Estimate, int]:
     """The AUC of each patient against controls of the same sex within 5 years, and how many patients have any."""
     weights, sex = outcomes.weights(), pd.factorize(sex)[0]
     by_age = np.argsort(age, kind="stable")

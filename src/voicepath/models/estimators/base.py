@@ -1,6 +1,6 @@
 """What the models of feature tables share."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,14 @@ from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, va
 
 from voicepath.datasets.keys import without_keys
 from voicepath.models.base import Predictor, ProbabilisticClassifier
-from voicepath.models.outputs import without_interval
+from voicepath.targets.ratings import as_outputs
 
 
 class TableModel(Predictor):
     """A model of tables, in which keys are not features, and an empty row is a recording that was not measured."""
 
     _dtype: Any = np.float64
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def fit(self, X: Any, y: Any, groups: Any = None, row_weights: Any = None) -> Self:
         """Fit on the rows that have any value.
@@ -93,10 +94,10 @@ class TableClassifier(TableModel, ProbabilisticClassifier):
 class TableRegressor(RegressorMixin, TableModel):
     """A regressor of tables."""
 
-    def _outputs(self, X: Any) -> np.ndarray:
+    def outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         values = self._values(X, reset=False)
-        return without_interval(np.where(np.isnan(values).all(axis=1), np.nan, self._ratings(values)))
+        return as_outputs(np.where(np.isnan(values).all(axis=1), np.nan, self._ratings(values)))
 
     def _ratings(self, values: np.ndarray) -> np.ndarray:
         raise NotImplementedError

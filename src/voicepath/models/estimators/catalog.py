@@ -16,13 +16,17 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from voicepath.errors import check_choice
 from voicepath.features.catalog import construct
-from voicepath.models.base import Predictor, ProbabilisticClassifier, predicts_ratings
+from voicepath.models.base import Predictor, ProbabilisticClassifier
 from voicepath.models.estimators.base import TableRegressor
 from voicepath.models.estimators.classifier import Classifier
 from voicepath.models.estimators.kernel_mean import KernelExperts
 from voicepath.models.estimators.mixtures import MixtureClassifier
 from voicepath.models.estimators.regressor import Regressor
 from voicepath.models.estimators.svm import KernelSVM
+from voicepath.targets.base import Target
+from voicepath.targets.choosing import kind_of
+from voicepath.targets.classes import Classes
+from voicepath.targets.ratings import Ratings
 
 NEURAL_HEADS = ("attentive", "cnn_attention", "transformer", "lstm", "dense", "prototypical", "siamese")
 _BOOSTING_THREADS = 1  # as in the forests. More threads wait on one another, and on a busy machine take far longer
@@ -178,12 +182,27 @@ def make_table_regressor(name: str = "svm", *, random_state: int | None = 0, **s
     return Regressor(_configured(name, REGRESSORS[name].build(), random_state, settings))
 
 
+class Catalog(NamedTuple):
+    """The estimators for one kind of target. `standardizing` takes any of scikit-learn's."""
+
+    make: Callable[..., Any]
+    entries: dict[str, Entry]
+    names: tuple[str, ...]
+    standardizing: type
+
+
+CATALOGS: dict[type[Target], Catalog] = {
+    Classes: Catalog(make_classifier, CLASSIFIERS, CLASSIFIER_NAMES, Classifier),
+    Ratings: Catalog(make_table_regressor, REGRESSORS, (*CLASSIFIER_NAMES, "ridge"), Regressor),
+}
+
+
 def classifier_name(model: Any) -> str:
     """The catalogue's name for the classifier or regressor at the end of a model, or else that of its class."""
     while isinstance(model, Pipeline) or (isinstance(model, Predictor) and hasattr(model, "estimator")):
         model = model[-1] if isinstance(model, Pipeline) else model.estimator
     kind = type(model)
-    for name, entry in _catalogue_for(model).items():
+    for name, entry in CATALOGS[kind_of(model)].entries.items():
         is_imported = name not in ("xgboost", "lightgbm") or kind.__module__.startswith(name)
         if is_imported and type(entry.build()) is kind:
             return name
@@ -192,12 +211,8 @@ def classifier_name(model: Any) -> str:
 
 def search_space(model: Any) -> dict[str, list[Any]]:
     """The settings worth tuning for a `Classifier` or `Regressor` of the catalogue, or nothing for any other."""
-    entry = _catalogue_for(model).get(classifier_name(model))
+    entry = CATALOGS[kind_of(model)].entries.get(classifier_name(model))
     return {f"estimator__{setting}": values for setting, values in entry.space.items()} if entry else {}
-
-
-def _catalogue_for(model: Any) -> dict[str, Entry]:
-    return REGRESSORS if predicts_ratings(model) else CLASSIFIERS
 
 
 def _configured(name: str, estimator: Any, random_state: int | None, settings: dict[str, Any]) -> Any:

@@ -11,6 +11,7 @@ from voicepath.models.base import take
 from voicepath.models.estimators.base import TableClassifier, balanced_weights
 from voicepath.models.estimators.mixtures import MixtureClassifier
 from voicepath.models.estimators.standardizing import Standardizing
+from voicepath.models.fitting import TrainingSet
 
 
 class Classifier(Standardizing, TableClassifier):
@@ -54,17 +55,17 @@ class Classifier(Standardizing, TableClassifier):
         sizes = np.bincount(codes, given)
         self.priors_ = sizes / sizes.sum() if divide else np.ones(len(sizes))
         weights = balanced_weights(codes, given) if weigh else given
-        self._fit_estimator(values, codes, weights, take(optional_speakers(X, groups), measured))
+        self._fit_estimator(TrainingSet(values, codes, take(optional_speakers(X, groups), measured), weights))
         return self
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:
         if self.estimator_ is None:
-            return self._for_equal_classes(np.tile(self.priors_, (len(values), 1)))
-        return self._for_equal_classes(self._ask_estimator(values, np.arange(len(self.seen_))))
+            return self.link(np.tile(self.priors_, (len(values), 1)))
+        return self.link(self._ask_estimator(values))
 
-    def _for_equal_classes(self, own: np.ndarray) -> np.ndarray:
-        probabilities = np.zeros((len(own), len(self.classes_)))
-        probabilities[:, self.seen_] = own / self.priors_
+    def link(self, outputs: np.ndarray) -> np.ndarray:
+        probabilities = np.zeros((len(outputs), len(self.classes_)))
+        probabilities[:, self.seen_] = outputs / self.priors_
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,6 @@ from voicepath.models.base import take
 from voicepath.models.estimators.base import TableClassifier, TableModel, TableRegressor, balanced_weights
 from voicepath.models.estimators.kernel_ridge import exact_ridge, low_rank_ridge
 from voicepath.models.estimators.normal_scores import WIDEST_RANKED, learn_scaling, normal_scores
-from voicepath.models.fitting import Groups
 
 MOST_EXACT_ROWS = 4000
 _N_ROWS_AS_CENTRES, _N_MEANS_AS_CENTRES = 1500, 500
@@ -29,17 +28,54 @@ _GAMMA = 0.5  # at the mean squared distance, the kernel is exp(-0.5)
 _USUAL_RIDGE = 0.3
 
 
+class KernelTerm(NamedTuple):
+    """One kernel's part of the vote, which is `rbf_kernel(rows, centres, gamma) @ weights`, on some `columns`."""
+
+    columns: np.ndarray
+    rows: np.ndarray
+    centres: np.ndarray
+    weights: np.ndarray
+    gamma: float
+
+
 class KernelExperts(TableModel):
     """What `KernelMean` and `KernelMeanRegressor` share: ridge fits on means of kernels, and their weighted vote."""
 
     _dtype = (np.float64, np.float32)
+    splits_by_speaker = "if known"
 
     def __init__(self, experts: Mapping[str, Mapping[str, Any]] | None = None, *, skip_absent: bool = False) -> None:
         self.experts = experts
         self.skip_absent = skip_absent
 
+    def kernel_terms(self, X: Any) -> tuple[list[KernelTerm], np.ndarray]:
+        """The vote on some rows as a sum of kernels, with each taken once for all the experts that share it.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The features that it was fitted on.
+
+        Returns
+        -------
+        terms : list of KernelTerm
+            Each has its columns, their normal scores, and its centres, weights and gamma.
+        offset : ndarray
+            What is added to their sum.
+        """
+        values = self._values(X, reset=False)
+        weights: dict[str, np.ndarray] = {}
+        for share, kernels, dual, _ in self._voters():
+            for pattern, count in Counter(kernels).items():
+                weights[pattern] = weights.get(pattern, 0) + share * count / len(kernels) * dual
+        terms = []
+        for pattern, own in weights.items():
+            rows, centres = self._scaled(values, pattern), self.training_rows_[pattern]
+            terms.append(KernelTerm(self.members_[pattern], rows, centres, own, self._gamma(pattern)))
+        return terms, np.sum([share * offset for share, _, _, offset in self._voters()], axis=0)
+
     def _fit_experts(
-        self, values: np.ndarray, targets: np.ndarray, weights: np.ndarray, speakers: Groups
+        self, values: np.ndarray, targets: np.ndarray, weights: np.ndarray, speakers: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fit each expert to the columns of `targets`. Return some rows, and the vote on each without its speaker."""
         columns = tuple(map(str, getattr(self, "feature_names_in_", [f"x_{n}" for n in range(values.shape[1])])))

@@ -32,13 +32,16 @@ def exact_ridge(
     kernel[np.diag_indices_from(kernel)] += ridge / weights
     root = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)[0]
     inverse = linalg.lapack.dpotri(root, overwrite_c=True)[0]  # only its upper triangle is filled
-    pull = linalg.blas.dsymv(1, inverse, np.ones(len(inverse)))
-    offset = pull @ targets / pull.sum()
+    row_sums = linalg.blas.dsymv(1, inverse, np.ones(len(inverse)))
+    offset = row_sums @ targets / row_sums.sum()
     dual = linalg.blas.dsymm(1, inverse, targets - offset)
     residuals = np.empty_like(dual)
     for rows in _rows_of_speakers(people):
         down, across = rows[:, :, None], rows[:, None, :]
-        own = inverse[np.minimum(down, across), np.maximum(down, across)] - pull[down] * pull[across] / pull.sum()
+        own = (
+            inverse[np.minimum(down, across), np.maximum(down, across)]
+            - row_sums[down] * row_sums[across] / row_sums.sum()
+        )
         residuals[rows] = np.linalg.solve(own + 1e-12 * np.eye(rows.shape[1]), dual[rows])
     return RidgeFit(dual, offset, targets - residuals)
 

@@ -9,6 +9,7 @@ from voicepath.datasets.speakers import optional_speakers
 from voicepath.models.base import take
 from voicepath.models.estimators.base import TableRegressor
 from voicepath.models.estimators.standardizing import Standardizing
+from voicepath.models.fitting import TrainingSet
 
 
 class Regressor(Standardizing, TableRegressor):
@@ -46,10 +47,13 @@ class Regressor(Standardizing, TableRegressor):
         self.mean_, self.sd_ = float(ratings.mean()), float(ratings.std()) or 1.0
         weights = take(row_weights, measured) if has_fit_parameter(self.estimator, "sample_weight") else None
         speakers = take(optional_speakers(X, groups), measured)
-        self._fit_estimator(values, (ratings - self.mean_) / self.sd_, weights, speakers)
+        self._fit_estimator(TrainingSet(values, (ratings - self.mean_) / self.sd_, speakers, weights))
         return self
 
     def _ratings(self, values: np.ndarray) -> np.ndarray:
         if self.estimator_ is None:
             return np.full(len(values), self.mean_)
-        return self.mean_ + self.sd_ * self._ask_estimator(values, None)[:, 0]
+        return self.link(self._ask_estimator(values))[:, 0]
+
+    def link(self, outputs: np.ndarray) -> np.ndarray:
+        return self.mean_ + self.sd_ * outputs

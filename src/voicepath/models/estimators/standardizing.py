@@ -1,6 +1,7 @@
 """What `Classifier` and `Regressor` do to a table before scikit-learn sees it."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +12,9 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
 
 from voicepath.errors import VoicepathWarning
+from voicepath.models.base import outputs_of
 from voicepath.models.estimators.base import TableModel
-from voicepath.models.fitting import Groups, fit_by_speaker
-from voicepath.models.outputs import outputs_of
+from voicepath.models.fitting import TrainingSet
 from voicepath.parameters import with_full_names
 
 _LARGEST_Z = 10.0  # one wild value must not outweigh every other feature
@@ -41,15 +42,45 @@ class Standardizing(TableModel):
         """The estimator's, for standardised features, with 0 for each column that was left out."""
         return self._for_every_column(self.estimator_.coef_)
 
+    def standardize(self, X: Any) -> np.ndarray:
+        """What the fitted estimator inside is given.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The features that it was fitted on.
+
+        Returns
+        -------
+        ndarray
+            The columns that varied in training, imputed, and in SDs from their mean.
+        """
+        return self._scaled(self.imputer_.transform(self._values(X, reset=False)))
+
+    def link(self, outputs: np.ndarray) -> np.ndarray:
+        """Turn the outputs of the estimator inside into this model's.
+
+        Parameters
+        ----------
+        outputs : ndarray of shape (rows, columns)
+            Its probabilities, or its standardised ratings.
+
+        Returns
+        -------
+        ndarray
+            Probabilities for equally likely classes, or ratings on their own scale.
+        """
+        raise NotImplementedError
+
     def _for_every_column(self, own: np.ndarray) -> np.ndarray:
         values = np.zeros((*own.shape[:-1], self.n_features_in_))
         values[..., self.varying_] = own
         return values
 
-    def _fit_estimator(self, values: np.ndarray, y: np.ndarray, weights: np.ndarray | None, speakers: Groups) -> None:
+    def _fit_estimator(self, training: TrainingSet) -> None:
         """Set `estimator_`, which is None if no feature varies."""
         self.imputer_ = SimpleImputer(strategy="median", keep_empty_features=True).set_output(transform="default")
-        values = self.imputer_.fit_transform(values)
+        values = self.imputer_.fit_transform(training.X)
         self.varying_ = np.flatnonzero(values.max(axis=0) > values.min(axis=0))
         self.estimator_ = None
         if len(self.varying_) == 0:
@@ -58,18 +89,17 @@ class Standardizing(TableModel):
             return
 
         self.scaler_ = StandardScaler().set_output(transform="default").fit(values[:, self.varying_])
-        self.estimator_ = clone(self.estimator)
-        if isinstance(self.estimator_, KNeighborsClassifier | KNeighborsRegressor):
-            self.estimator_.n_neighbors = min(self.estimator_.n_neighbors, len(values))
-        arguments: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
+        estimator = self.estimator
+        if isinstance(estimator, KNeighborsClassifier | KNeighborsRegressor):
+            estimator = clone(estimator).set_params(n_neighbors=min(estimator.n_neighbors, len(values)))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the limit is a regulariser
-            fit_by_speaker(self.estimator_, self._standardize(values), y, speakers, **arguments)
+            self.estimator_ = replace(training, X=self._scaled(values)).fit(estimator)
 
-    def _ask_estimator(self, values: np.ndarray, classes: np.ndarray | None) -> np.ndarray:
-        standard = self._standardize(self.imputer_.transform(values))
+    def _ask_estimator(self, values: np.ndarray) -> np.ndarray:
+        standardized = self._scaled(self.imputer_.transform(values))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "X does not have valid feature names")  # LightGBM invents some
-            return outputs_of(self.estimator_, standard, classes)
+            return outputs_of(self.estimator_, standardized)
 
-    def _standardize(self, values: np.ndarray) -> np.ndarray:
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
         return np.clip(self.scaler_.transform(values[:, self.varying_]), -_LARGEST_Z, _LARGEST_Z)

@@ -45,9 +45,10 @@ class KernelSVM(ProbabilisticClassifier):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self._from_margins(self._kernel(X, self.support_vectors_) @ self.weights_ + self.intercepts_)
+        return self.from_margins(self._kernel(X, self.support_vectors_) @ self.weights_ + self.intercepts_)
 
-    def _from_margins(self, margins: np.ndarray) -> np.ndarray:
+    def from_margins(self, margins: np.ndarray) -> np.ndarray:
+        """The probabilities that go with a margin for each pair of classes."""
         odds_against = np.ones((len(margins), len(self.classes_)))
         for (i, j), odds in zip(self._pairs(), np.exp(np.clip(_LOG_ODDS_AT_MARGIN * margins.T, -30, 30)), strict=True):
             odds_against[:, i] += 1 / odds

@@ -1,6 +1,6 @@
 """Building a model from a recipe."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,23 +12,26 @@ from voicepath.extraction.family import Family, SequenceFamily
 from voicepath.features import FeatureExtractor, Frames
 from voicepath.features.catalog import STANDARD, Spec, construct, make_family, split_spec
 from voicepath.files import PathLike
-from voicepath.models.base import predicts_ratings
-from voicepath.models.estimators.catalog import CLASSIFIER_NAMES, NEURAL_HEADS, make_classifier, make_table_regressor
+from voicepath.models.estimators.catalog import CATALOGS, NEURAL_HEADS
 from voicepath.models.estimators.kernel_mean import KernelExperts, check_patterns, kernel_patterns
 from voicepath.models.parts import parts_of
 from voicepath.models.recipes.recipe import MEMBER_KEYS, Recipe, load_recipe
 from voicepath.models.voice_model import VoiceModel
 from voicepath.models.wrappers.adjustment import Adjusted
+from voicepath.models.wrappers.augmentation import Augmented
 from voicepath.models.wrappers.calibration import Calibrated, Thresholded
 from voicepath.models.wrappers.conformal import Conformal
 from voicepath.models.wrappers.covariates import Covariates
-from voicepath.models.wrappers.expansion import Augmented
 from voicepath.models.wrappers.joining import Joined
 from voicepath.models.wrappers.tuning import Tuned
 from voicepath.models.wrappers.voting import Voting, as_member
 from voicepath.parameters import matching_names, with_full_names
 from voicepath.preprocessing import BandPass
 from voicepath.selection import CFS, InformationGain
+from voicepath.targets.base import Target
+from voicepath.targets.choosing import kind_of
+from voicepath.targets.classes import Classes
+from voicepath.targets.ratings import Ratings
 
 STEPS = {
     "resample": "preprocessing.Resample",
@@ -96,7 +99,13 @@ def make_model(
     >>> bool(search.fit(data, data["label"]).best_score_ > 0.8)
     True
     """
-    return _build(_plan(recipe, settings).replace(ratings={}), False, n_jobs, memory)
+    plan = _plan(recipe, settings).replace(ratings={})
+    model = _build(plan, Classes)
+    if plan.calibrate:
+        model = Calibrated(model, random_state=plan.random_state)
+    if plan.sensitivity is not None:
+        model = Thresholded(model, plan.sensitivity, positive=plan.positive, random_state=plan.random_state)
+    return _voice_model(model, plan, n_jobs, memory)
 
 
 def make_regressor(
@@ -137,16 +146,20 @@ def make_regressor(
     plan = plan.replace(**plan.ratings)
     if plan.sensitivity is not None or plan.positive is not None:
         raise ValueError("sensitivity and positive are for classes, so a regressor takes neither.")
-    return _build(plan, True, n_jobs, memory)
+    model = Conformal(_build(plan, Ratings), calibrate=plan.calibrate, random_state=plan.random_state)
+    return _voice_model(model, plan, n_jobs, memory)
+
+
+BUILDERS: dict[type[Target], Callable[..., VoiceModel]] = {Classes: make_model, Ratings: make_regressor}
 
 
 def _plan(recipe: Recipe | PathLike | None, settings: dict[str, Any]) -> Recipe:
     return Recipe().replace(**settings).completed() if recipe is None else load_recipe(recipe).replace(**settings)
 
 
-def _build(plan: Recipe, ratings: bool, n_jobs: int | None, memory: PathLike | None) -> VoiceModel:
+def _build(plan: Recipe, kind: type[Target]) -> Any:
     seed = plan.random_state
-    members = _members(plan, ratings)
+    members = _members(plan, kind)
     if len(members) == 1 and plan.weights is not None:
         raise ValueError("weights needs several classifiers or members to vote.")
     model = members[0] if len(members) == 1 else Voting(members, weights=plan.weights, random_state=seed)
@@ -156,15 +169,11 @@ def _build(plan: Recipe, ratings: bool, n_jobs: int | None, memory: PathLike | N
         model = construct("models.Windowed", window, model)
     if plan.augment:
         model = _augmented(model, plan.augment, seed)
-    if plan.join:
-        model = Joined(model)
-    if ratings:
-        model = Conformal(model, calibrate=plan.calibrate, random_state=seed)
-    elif plan.calibrate:
-        model = Calibrated(model, random_state=seed)
-    if plan.sensitivity is not None:
-        model = Thresholded(model, plan.sensitivity, positive=plan.positive, random_state=seed)
-    rates = {"sample_rate": plan.sample_rate, "max_rate": _highest_rate(model)}
+    return Joined(model) if plan.join else model
+
+
+def _voice_model(model: Any, plan: Recipe, n_jobs: int | None, memory: PathLike | None) -> VoiceModel:
+    rates: dict[str, Any] = {"sample_rate": plan.sample_rate, "max_rate": _highest_rate(model)}
     return VoiceModel(model, **rates, decline=plan.decline, n_jobs=n_jobs, memory=memory, built_from=plan.to_dict())
 
 
@@ -176,13 +185,13 @@ def _augmented(model: Any, augment: Any, seed: int) -> Augmented:
     return construct("models.Augmented", {"random_state": seed} | settings, model)
 
 
-def _members(plan: Recipe, ratings: bool) -> list[Any]:
+def _members(plan: Recipe, kind: type[Target]) -> list[Any]:
     """A pipeline for each voter. Each is tuned by the part of the grid that reaches it."""
     for key in (key for member in plan.members or () for key in member):
         check_choice("key of a member", key, MEMBER_KEYS)
     changes = plan.members or [{"classifier": classifier} for classifier in _listed(plan.classifier or "svm")]
     plans = [plan.replace(**change) for change in changes]
-    pipelines = [_pipeline(own, ratings) for own in plans]
+    pipelines = [_pipeline(own, kind) for own in plans]
     members = []
     for own, pipeline in zip(plans, pipelines, strict=True):
         grid = {}
@@ -203,21 +212,21 @@ def _highest_rate(model: Any) -> int:
     return max(16000, *rates, *(round(2.2 * edge) for edge in edges if edge >= 8000))
 
 
-def _pipeline(plan: Recipe, ratings: bool) -> Any:
+def _pipeline(plan: Recipe, kind: type[Target]) -> Any:
     specs = _listed(plan.features or STANDARD)
     families = list(map(_family, specs))
     extractor = FeatureExtractor(families, preprocess=_parts("preprocessing step", plan.preprocess, STEPS))
     extractor.validate()
     steps: list[tuple[str, Any]] = [("features", extractor)]
-    classifier = _classifier(plan.classifier or "svm", plan.random_state, ratings)
+    classifier = _classifier(plan.classifier or "svm", plan.random_state, kind)
     reads_frames = getattr(classifier, "head", None) in NEURAL_HEADS
     if any(isinstance(family, SequenceFamily) for family in families) and not reads_frames:
         pooling = next((split_spec("", spec, ["supervector"])[1] for spec in specs if _is_supervector(spec)), {})
         steps.append(("pool", construct("models.Supervector", {"random_state": plan.random_state} | pooling)))
-    for number, selector in enumerate(_parts("selector", plan.selector, SELECTORS, {"cfs": {"standardize": ratings}})):
+    for number, selector in enumerate(_parts("selector", plan.selector, SELECTORS, {"cfs": kind.cfs_settings})):
         own = clone(selector).set_output(transform="pandas")
-        if ratings and isinstance(own, CFS | InformationGain):  # even where a rating has only a few grades
-            own.set_params(target="numbers")
+        if isinstance(own, CFS | InformationGain):
+            own.set_params(**kind.selector_settings)
         steps.append((f"select{number + 1 if number else ''}", own))
     if plan.covariates:
         steps = [("features", Covariates(Pipeline(steps), plan.covariates))]
@@ -256,18 +265,17 @@ def _family(spec: Family | Spec) -> Family:
     return make_family(spec)
 
 
-def _classifier(spec: Any, random_state: int, ratings: bool) -> Any:
+def _classifier(spec: Any, random_state: int, kind: type[Target]) -> Any:
     if hasattr(spec, "fit"):
-        if predicts_ratings(spec) != ratings:
-            kind, maker = ("not a regressor", "make_model") if ratings else ("a regressor", "make_regressor")
-            raise ValueError(f"{type(spec).__name__} is {kind}. Build its model with {maker}.")
-        return as_member(spec, random_state)
-    name, settings = split_spec("classifier", spec, [*CLASSIFIER_NAMES, "ridge"] if ratings else CLASSIFIER_NAMES)
-    make = make_table_regressor if ratings else make_classifier
-    return make(name, **{"random_state": random_state} | settings)
+        if kind_of(spec) is not kind:
+            words = kind_of(spec).words
+            raise ValueError(f"{type(spec).__name__} is a {words.model}. Build its model with {words.model_builder}.")
+        return as_member(spec, kind, random_state)
+    name, settings = split_spec("classifier", spec, CATALOGS[kind].names)
+    return CATALOGS[kind].make(name, **{"random_state": random_state} | settings)
 
 
-def _parts(what: str, specs: Any, known: Mapping[str, str], usual: Mapping[str, dict] | None = None) -> list[Any]:
+def _parts(what: str, specs: Any, known: Mapping[str, str], usual: Mapping[str, Any] | None = None) -> list[Any]:
     def build(spec: Spec) -> Any:
         name, settings = split_spec(what, spec, list(known))
         return construct(known[name], (usual or {}).get(name, {}) | settings)

@@ -12,7 +12,7 @@ import yaml
 
 from voicepath.errors import check_choice
 from voicepath.files import PathLike
-from voicepath.models.recipes.describing import settings_of
+from voicepath.models.describing import settings_of
 
 MEMBER_KEYS = ("preprocess", "features", "selector", "classifier", "tune", "covariates")
 _MODEL_KEYS = ("features", "selector", "classifier", "members", "tune")

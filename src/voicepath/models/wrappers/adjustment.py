@@ -2,21 +2,22 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from voicepath.datasets.ratings import is_higher
-from voicepath.errors import ManifestError, check_choice
+from voicepath.datasets.labels import groups_lacking
+from voicepath.errors import ManifestError, VoicepathWarning, check_choice
 from voicepath.models.estimators.catalog import classifier_name, make_classifier
 from voicepath.models.estimators.kernel_mean import KernelExperts
 from voicepath.models.estimators.standardizing import Standardizing
-from voicepath.models.fitting import reweighted
-from voicepath.models.wrappers.base import Wrapper
+from voicepath.models.fitting import TrainingSet
+from voicepath.models.wrappers.base import Description, Wrapper
 from voicepath.models.wrappers.covariates import categories_of, encode
+from voicepath.wording import listed
 
 
 class Adjusted(Wrapper):
@@ -67,17 +68,29 @@ class Adjusted(Wrapper):
                 "classifier, or match the cohort with match_cohort."
             )
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit_parts(self, training: TrainingSet) -> None:
         self.validate()
+        X, halves_or_classes = training.X, self._kind().of(training.y).as_classes.labels
         for name in self.columns:
             if not isinstance(X, pd.DataFrame) or name not in X:
                 check_choice("column to adjust for", name, list(map(str, getattr(X, "columns", ["path"]))))
             if X[name].isna().all():
                 raise ManifestError(f"The column {name!r} is empty, so the model cannot be adjusted for it.")
-        y = np.asarray(y)
-        weights = overlap_weights(X[list(self.columns)], is_higher(y) if self._is_regressor() else y)
+            if lacking := groups_lacking(X[name], halves_or_classes):
+                message = (
+                    f"adjust cannot balance {name}, which is unknown for most of the {lacking[0]} rows, so whether "
+                    "the model relies on it is unchecked."
+                )
+                warnings.warn(message, VoicepathWarning, stacklevel=2)
+        weights = overlap_weights(X[list(self.columns)], halves_or_classes)
         self.effective_share_ = float(weights.mean() ** 2 / np.mean(weights**2))
-        return self._fit_inner(reweighted(X, weights), y, groups)
+        super().fit_parts(training.take(np.arange(len(weights)), weights=weights))
+
+    def description(self) -> Description:
+        sentence = (
+            f"The weights balanced {listed(self.columns)}, where known, between the classes of each training set."
+        )
+        return Description("overlap weights", sentence, {"adjust": list(self.columns)})
 
 
 def overlap_weights(values: pd.DataFrame, y: np.ndarray) -> np.ndarray:

@@ -1,17 +1,16 @@
 """Calibration and thresholds. Each learns from inner folds by speaker."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from scipy import optimize
-from scipy.special import log_softmax, softmax
-from sklearn.utils.class_weight import compute_sample_weight
+from scipy.special import softmax
 
-from voicepath.datasets.labels import positive_classes
 from voicepath.errors import check_range
-from voicepath.models.base import predicts_ratings
-from voicepath.models.fitting import out_of_fold
-from voicepath.models.wrappers.base import Wrapper
+from voicepath.models.fitting import TrainingSet
+from voicepath.models.wrappers.base import Description, Wrapper, out_of_fold
+from voicepath.targets.calibration import fit_calibration, log_probabilities
+from voicepath.targets.choosing import kind_of, target_of
+from voicepath.targets.classes import Classes
 
 
 class Calibrated(Wrapper):
@@ -45,23 +44,26 @@ class Calibrated(Wrapper):
     0.2
     """
 
+    splits_by_speaker = "always"
+    follows_fusion = True
+
     def __init__(self, estimator: Any, *, n_splits: int = 5, random_state: int | None = 0) -> None:
         self.estimator = estimator
         self.n_splits = n_splits
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit_parts(self, training: TrainingSet) -> None:
         _check_is_classifier(self)
-        y = np.asarray(y)
-        probabilities, truth = out_of_fold(self.estimator, X, y, groups, self.n_splits, self.random_state)
-        self.slope_, self.offsets_ = fit_calibration(_logarithm(probabilities), np.searchsorted(np.unique(y), truth))
-        return self._fit_inner(X, y, groups)
+        probabilities, truth = out_of_fold(self.estimator, training, self.n_splits, self.random_state)
+        codes = np.searchsorted(self.classes_, truth)
+        self.slope_, self.offsets_ = fit_calibration(log_probabilities(probabilities), codes)
+        super().fit_parts(training)
 
-    def _outputs(self, X: Any) -> np.ndarray:
-        return self._calibrate(super()._outputs(X))
+    def link(self, outputs: np.ndarray) -> np.ndarray:
+        return softmax(self.slope_ * log_probabilities(outputs) + self.offsets_, axis=1)
 
-    def _calibrate(self, probabilities: np.ndarray) -> np.ndarray:
-        return softmax(self.slope_ * _logarithm(probabilities) + self.offsets_, axis=1)
+    def description(self) -> Description:
+        return Description("calibration in inner folds")
 
 
 class Thresholded(Wrapper):
@@ -98,6 +100,9 @@ class Thresholded(Wrapper):
     True
     """
 
+    splits_by_speaker = "always"
+    follows_fusion = True
+
     def __init__(
         self,
         estimator: Any,
@@ -113,52 +118,24 @@ class Thresholded(Wrapper):
         self.n_splits = n_splits
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit_parts(self, training: TrainingSet) -> None:
         check_range("sensitivity", self.sensitivity, 0.01, 1)
         _check_is_classifier(self)
-        y = np.asarray(y)
-        classes = np.unique(y)
-        self.is_positive_ = np.isin(classes, positive_classes(list(classes), self.positive))
+        self.is_positive_ = target_of(self).with_positive(self.positive).positive
         if not self.is_positive_.any():
             raise ValueError("A threshold for sensitivity needs a positive class. Name it with positive=.")
-        probabilities, truth = out_of_fold(self.estimator, X, y, groups, self.n_splits, self.random_state)
-        scores = probabilities[np.isin(truth, classes[self.is_positive_])] @ self.is_positive_
+        probabilities, truth = out_of_fold(self.estimator, training, self.n_splits, self.random_state)
+        scores = probabilities[np.isin(truth, self.classes_[self.is_positive_])] @ self.is_positive_
         self.threshold_ = float(np.quantile(scores, 1 - self.sensitivity, method="lower"))
-        return self._fit_inner(X, y, groups)
+        super().fit_parts(training)
 
-    def _choose(self, probabilities: np.ndarray) -> np.ndarray:
-        return choose_at_threshold(probabilities, self.is_positive_, self.threshold_)
+    def decide(self, outputs: np.ndarray) -> np.ndarray:
+        return Classes(self.classes_, self.is_positive_).decide_at(self.threshold_, outputs)
 
-
-def choose_at_threshold(probabilities: np.ndarray, is_positive: np.ndarray, threshold: float) -> np.ndarray:
-    """The likeliest positive class where those together reach the threshold, and otherwise the likeliest other."""
-    found = probabilities @ is_positive >= threshold
-    return np.where(found[:, None] == is_positive, probabilities, -1).argmax(axis=1)
-
-
-def fit_calibration(scores: np.ndarray, codes: np.ndarray, *, cautious: bool = True) -> tuple[float, np.ndarray]:
-    """The slope and class offsets that turn scores into log probabilities for equally likely classes.
-
-    If `cautious`, the slope stays positive, which keeps the ranking, and targets are softened as Platt's are.
-    """
-    n_classes, weights = scores.shape[1], compute_sample_weight("balanced", codes)[:, None] / len(codes)
-    softening = (cautious / (np.bincount(codes)[codes] + n_classes))[:, None]
-    targets = np.eye(n_classes)[codes] * (1 - n_classes * softening) + softening
-
-    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(parameters[0] * scores + parameters[1:], axis=1)
-        error = weights * (np.exp(logs) - targets)
-        return -np.sum(weights * targets * logs), np.r_[np.sum(error * scores), error.sum(axis=0)]
-
-    bounds = [(0.01 if cautious else -100, 100)] + [(None, None)] * n_classes
-    best = optimize.minimize(loss, np.r_[1.0, np.zeros(n_classes)], jac=True, bounds=bounds).x
-    return float(best[0]), best[1:]
+    def description(self) -> Description:
+        return Description("a threshold from inner folds", facts={"sensitivity": self.sensitivity})
 
 
 def _check_is_classifier(wrapper: Wrapper) -> None:
-    if predicts_ratings(wrapper):
+    if kind_of(wrapper) is not Classes:
         raise ValueError(f"{type(wrapper).__name__} is for classifiers. For a regressor, use Conformal.")
-
-
-def _logarithm(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(probabilities, 1e-6))

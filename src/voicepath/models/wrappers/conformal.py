@@ -1,20 +1,26 @@
 """Ratings that stay on their scale, with an interval from inner held-out speakers."""
 
+import math
 import warnings
-from typing import Any, Self
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import optimize
 from sklearn.utils.validation import check_is_fitted
 
-from voicepath.datasets.speakers import optional_speakers
+from voicepath.datasets.speakers import speakers_of
 from voicepath.datasets.visits import decision_units
 from voicepath.errors import VoicepathWarning, check_range
-from voicepath.models.base import take
-from voicepath.models.fitting import fit_copy, inner_folds
-from voicepath.models.outputs import outputs_of
-from voicepath.models.wrappers.base import Wrapper
+from voicepath.models.base import outputs_of, take
+from voicepath.models.fitting import TrainingSet
+from voicepath.models.inner_splits import inner_folds
+from voicepath.models.routes import Route
+from voicepath.models.wrappers.base import Description, Wrapper
+from voicepath.targets.choosing import kind_of
+from voicepath.targets.ratings import Ratings
 
 _FEWEST_SPEAKERS = 6
 _SD_OF_A_WEIGHT = 0.3  # how far a task's weight is expected to lie from an equal share
@@ -34,12 +40,12 @@ class Conformal(Wrapper):
     estimator : estimator
         A regressor of recordings or of tables.
     coverage : float, default 0.9
-        The share of true ratings that should lie in their interval, from 0.5 to 0.99.
+        The share of true ratings that should lie in their interval, from 0.5 to 0.99. With too few training speakers
+        to vouch for that share (under 9 for 0.9, or under 99 for 0.99), the interval is the whole scale.
     calibrate : bool, default False
         Whether to fit the slope of the ratings to the held-out ones. With several tasks, that is always done.
     n_splits : int, default 4
-        The number of inner folds by speaker. If the speakers are unknown or fewer than 6, no split is made, and the
-        interval is the whole scale.
+        The number of inner folds by speaker. If the speakers are unknown or fewer than 6, no split is made.
     random_state : int or None, default 0
         The seed of those folds.
 
@@ -62,6 +68,9 @@ class Conformal(Wrapper):
     True
     """
 
+    splits_by_speaker = "always"
+    follows_fusion = True
+
     def __init__(
         self,
         estimator: Any,
@@ -77,28 +86,31 @@ class Conformal(Wrapper):
         self.n_splits = n_splits
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit_parts(self, training: TrainingSet) -> None:
         check_range("coverage", self.coverage, 0.5, 0.99)
-        if not self._is_regressor():
+        if self._kind() is not Ratings:
             raise ValueError("Conformal is for regressors. For a classifier, use Calibrated.")
-        y, speakers = np.asarray(y, float), optional_speakers(X, groups)
-        self._fit_inner(X, y, speakers)
+        training = replace(training, y=training.y.astype(float))
+        y, speakers = training.y, training.groups
+        super().fit_parts(training)
         self.scale_ = np.array([y.min(), y.max()])
         self.tasks_ = list(self.estimator_.estimators_) if _is_fusion(self.estimator_) else [""]
         self.mean_, self.n_held_out_ = float(y.mean()), 0
         self.moments_ = np.eye(len(self.tasks_) + 1)
         self.width_, self.quantile_ = np.array([0.0, 1.0]), np.inf
-        if speakers is None or len(set(speakers)) < _FEWEST_SPEAKERS:
+        n_speakers = 0 if speakers is None else len(set(speakers))
+        if n_speakers >= _FEWEST_SPEAKERS:
+            self._learn_errors(*self._held_out(training))
+        needed = max(_FEWEST_SPEAKERS, math.ceil(round(self.coverage / (1 - self.coverage), 9)))
+        if n_speakers < needed:
+            self.quantile_ = np.inf
             message = (
-                f"An interval needs a 'speaker' column and {_FEWEST_SPEAKERS} training speakers, so these intervals "
-                "are the whole scale."
+                f"An interval of {self.coverage:.0%} needs a 'speaker' column and {needed} training speakers, so these "
+                "intervals are the whole scale."
             )
             warnings.warn(message, VoicepathWarning, stacklevel=2)
-        else:
-            self._learn_errors(*self._held_out(X, y, speakers))
         weights, _ = self._rule(np.ones(len(self.tasks_), bool))
         self.task_weights_ = dict(zip(self.tasks_, weights.tolist(), strict=True))
-        return self
 
     def predict_interval(self, X: Any) -> np.ndarray:
         """The interval of each rating.
@@ -113,29 +125,44 @@ class Conformal(Wrapper):
         ndarray of shape (rows, 2)
             The low and the high end. NaN for a row that cannot be scored.
         """
-        return self._outputs(X)[:, 1:]
+        return self.outputs(X)[:, 1:]
 
-    def _outputs(self, X: Any) -> np.ndarray:
+    def routes(self, X: Any) -> Iterable[Route]:
+        [part] = self.parts()
+        return part.routes(X) if _is_fusion(part) else super().routes(X)
+
+    def combine(self, X: Any, routes: list[Route], outputs: list[np.ndarray]) -> np.ndarray:
+        if _is_fusion(self.estimator_):
+            return self._fused(self.estimator_.outputs_by_task(X, routes, outputs))[0]
+        return self._fused(outputs[0][:, None])[0]
+
+    def link(self, outputs: np.ndarray) -> np.ndarray:
+        return np.clip(outputs, *self.scale_)
+
+    def outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        ratings, spreads = self._fused(self._by_task(self.estimator_, X))
-        reach = self.quantile_ * spreads * self._width(ratings)
-        return np.clip(np.column_stack([ratings, ratings - reach, ratings + reach]), *self.scale_)
+        ratings, spreads = self._ratings(self._by_task(self.estimator_, X))
+        half_widths = self.quantile_ * spreads * self._width(ratings)
+        return self.link(np.column_stack([ratings, ratings - half_widths, ratings + half_widths]))
+
+    def description(self) -> Description:
+        return Description(f"{self.coverage:.0%} prediction intervals from inner folds")
 
     def _by_task(self, fitted: Any, X: Any) -> np.ndarray:
         if _is_fusion(fitted):
             return fitted.ratings_by_task(X).reindex(columns=self.tasks_).to_numpy()
-        return outputs_of(fitted, X, None)[:, :1]
+        return outputs_of(fitted, X)[:, :1]
 
-    def _held_out(self, X: Any, y: np.ndarray, speakers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _held_out(self, training: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
         """Each task's held-out rating and the true one, with a row for each decision that could be made."""
+        X, y = training.X, training.y
         by_task = np.full((len(y), len(self.tasks_)), np.nan)
-        for train, test in inner_folds(self, y, speakers, self.n_splits, self.random_state):
+        for train, test in inner_folds(self, y, speakers_of(None, training.groups), self.n_splits, self.random_state):
             if np.ptp(y[train]) == 0:
                 by_task[test] = y[train[0]]
                 continue
             with warnings.catch_warnings(action="ignore", category=VoicepathWarning):  # the main fit has given them
-                fitted = fit_copy(self.estimator, take(X, train), y[train], speakers[train])
-                by_task[test] = self._by_task(fitted, take(X, test))
+                by_task[test] = self._by_task(training.take(train).fit(self.estimator), take(X, test))
         units = decision_units(X) if _is_fusion(self.estimator_) else np.arange(len(y))
         scored = np.flatnonzero(np.isfinite(by_task).any(axis=1))
         one_each = scored[np.unique(units[scored], return_index=True)[1]]
@@ -144,25 +171,31 @@ class Conformal(Wrapper):
     def _learn_errors(self, by_task: np.ndarray, y: np.ndarray) -> None:
         self.mean_, self.n_held_out_ = float(y.mean()), len(y)
         self.moments_ = _moments(np.column_stack([by_task, y]) - self.mean_)
-        ratings, spreads = self._fused(by_task)
+        ratings, spreads = self._ratings(by_task)
         errors = np.abs(y - ratings) / spreads
         self.width_ = _fit_width(ratings - self.mean_, errors)
         errors /= self._width(ratings)
         for end in self.scale_:
             if np.sum(y == end) == 1:  # held out, it would lie beyond the scale, and so beyond any interval
                 errors[y == end] = np.inf
-        place = round(self.coverage * (len(y) + 1))  # on average, k / (n + 1) of new errors lie under the k-th of n
-        self.quantile_ = float(np.sort(errors)[min(place, len(y)) - 1])
+        # On average, a share k / (n + 1) of new errors lies under the k-th of n. There may be no k-th.
+        rank = math.ceil(round(self.coverage * (len(y) + 1), 9))
+        self.quantile_ = float(np.sort(errors)[rank - 1]) if rank <= len(y) else np.inf
+
+    def _ratings(self, by_task: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's rating within the scale, and the SD of the errors that go with the tasks that it has."""
+        ratings, spreads = self._fused(by_task[:, :, None])
+        return self.link(ratings[:, 0]), spreads
 
     def _fused(self, by_task: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's rating, and the SD of the errors that go with the tasks that it has."""
-        ratings, spreads = np.full((2, len(by_task)), np.nan)
-        has_task = np.isfinite(by_task)
+        """The weighted sum over the tasks in shape (rows, tasks, columns), and the SD of each row's error."""
+        fused, spreads = np.full(by_task[:, 0].shape, np.nan), np.full(len(by_task), np.nan)
+        has_task = np.isfinite(by_task[:, :, 0])
         for present in np.unique(has_task[has_task.any(axis=1)], axis=0):
             rows = (has_task == present).all(axis=1)
             weights, spreads[rows] = self._rule(present)
-            ratings[rows] = self.mean_ + (by_task[rows][:, present] - self.mean_) @ weights
-        return np.clip(ratings, *self.scale_), spreads
+            fused[rows] = self.mean_ + np.einsum("rtc,t->rc", by_task[rows][:, present] - self.mean_, weights)
+        return fused, spreads
 
     def _rule(self, present: np.ndarray) -> tuple[np.ndarray, float]:
         """The weights of some tasks, and the SD of their error. Few speakers leave the weights near equal shares."""
@@ -170,18 +203,18 @@ class Conformal(Wrapper):
         moments = self.moments_[np.ix_(kept, kept)]
         weights = np.full(present.sum(), 1 / present.sum())
         if self.n_held_out_ and (self.calibrate or len(self.tasks_) > 1):
-            pull = _error_variance(moments, weights) / _SD_OF_A_WEIGHT**2 / self.n_held_out_
-            root = np.linalg.cholesky(moments[:-1, :-1] + pull * np.eye(len(weights)))
-            weights = optimize.nnls(root.T, np.linalg.solve(root, moments[:-1, -1] + pull * weights))[0]
+            shrinkage = _error_variance(moments, weights) / _SD_OF_A_WEIGHT**2 / self.n_held_out_
+            root = np.linalg.cholesky(moments[:-1, :-1] + shrinkage * np.eye(len(weights)))
+            weights = optimize.nnls(root.T, np.linalg.solve(root, moments[:-1, -1] + shrinkage * weights))[0]
         return weights, float(np.sqrt(_error_variance(moments, weights)))
 
     def _width(self, ratings: np.ndarray) -> np.ndarray:
         return np.maximum(np.polyval(self.width_, ratings - self.mean_), _LEAST_WIDTH)
 
 
-def with_interval(estimator: Any) -> Conformal:
-    """A regressor in a `Conformal`, unless it is one."""
-    return estimator if isinstance(estimator, Conformal) else Conformal(estimator)
+def with_interval(estimator: Any) -> Any:
+    """A regressor in a `Conformal`, unless it is one. A classifier stays as it is."""
+    return Conformal(estimator) if kind_of(estimator) is Ratings and not isinstance(estimator, Conformal) else estimator
 
 
 def _is_fusion(estimator: Any) -> bool:

@@ -1,17 +1,19 @@
 """Age, sex or medical records as extra features, for those who ask."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import OneHotEncoder
 
 from voicepath.audio.inputs import AudioInput, as_manifest
 from voicepath.datasets.numeric import is_numeric_column, read_numbers
 from voicepath.datasets.speakers import optional_speakers
 from voicepath.errors import ManifestError
-from voicepath.models.fitting import fit_by_speaker
+from voicepath.models.fitting import TrainingSet, fit_transform
+from voicepath.models.wrappers.base import Description
 
 _FORBIDDEN = ("label", "speaker", "path", "diagnosis")
 
@@ -42,6 +44,8 @@ class Covariates(TransformerMixin, BaseEstimator):
     >>> list(table.filter(like="covariate"))
     ['covariate_age', 'covariate_sex_female', 'covariate_sex_male']
     """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(self, features: Any, columns: Sequence[str] = ("age", "sex")) -> None:
         self.features = features
@@ -86,8 +90,9 @@ class Covariates(TransformerMixin, BaseEstimator):
         if isinstance(self.columns, str) or any(name in _FORBIDDEN for name in self.columns):
             raise ValueError(f"covariates must be a list of columns, none of {_FORBIDDEN}; got {self.columns!r}.")
         self.categories_ = categories_of(self._values(X))
-        self.features_ = clone(self.features)
-        return self._beside(fit_by_speaker(self.features_, X, y, optional_speakers(X, groups), "fit_transform"), X)
+        training = TrainingSet(X, np.zeros(len(X)) if y is None else np.asarray(y), optional_speakers(X, groups))
+        self.features_, table = fit_transform(self.features, training)
+        return self._beside(table, X)
 
     def transform(self, X: AudioInput) -> pd.DataFrame:
         """The features with the covariates beside them.
@@ -104,6 +109,15 @@ class Covariates(TransformerMixin, BaseEstimator):
             value, or where no feature was measured.
         """
         return self._beside(self.features_.transform(X), X)
+
+    def description(self) -> Description:
+        """What a report says of these columns.
+
+        Returns
+        -------
+        Description
+        """
+        return Description("", facts={"covariates": list(self.columns)})
 
     def _beside(self, table: pd.DataFrame, X: AudioInput) -> pd.DataFrame:
         extra = encode(self._values(X), self.categories_).add_prefix("covariate_").set_axis(table.index)

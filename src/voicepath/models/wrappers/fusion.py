@@ -2,31 +2,23 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
 
-from voicepath.datasets.speakers import optional_speakers
 from voicepath.datasets.tasks import split_name, written_names, written_tasks
 from voicepath.datasets.visits import check_one_label_per_decision, decision_units
 from voicepath.errors import ManifestError, VoicepathWarning
-from voicepath.models.base import MetaPredictor, classes_of, take
-from voicepath.models.fitting import fit_copy
-from voicepath.models.measuring import Route
-from voicepath.models.outputs import mean_outputs, no_outputs, outputs_of
-from voicepath.models.wrappers.calibration import Calibrated, Thresholded
-from voicepath.models.wrappers.conformal import Conformal
-
-FEWEST_SPEAKERS = 3
-"""A vowel gets a model if two classes have this many speakers of it, or as many as they have of any task."""
-FEWEST_RATED = 10
-"""The same for a regressor, over all its speakers."""
+from voicepath.models.base import outputs_of
+from voicepath.models.fitting import TrainingSet
+from voicepath.models.routes import Route, mean_by_row
+from voicepath.models.wrappers.base import Description, Wrapper
+from voicepath.targets.base import Target
 
 
-class TaskFusion(MetaPredictor):
+class TaskFusion(Wrapper):
     """A model for each `task`. Repeats of a task are averaged, and then the tasks of one `speaker` and `visit`.
 
     Each row gets its visit's probabilities or rating, unless it could not be scored itself. Without a `speaker` column,
@@ -36,6 +28,8 @@ class TaskFusion(MetaPredictor):
     With an `item` column, each vowel is a task of its own, such as "vowel /a/". A vowel with under three training
     speakers in a class is left out with a warning, and its rows get no probability. A model that was trained without
     `item` scores every vowel with its one vowel model, and still averages only the repeats of the same vowel.
+
+    `fit` needs a `task` in every row, and the rows of one visit must have one label.
 
     Parameters
     ----------
@@ -66,64 +60,65 @@ class TaskFusion(MetaPredictor):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def fit(self, X: pd.DataFrame, y: Any, groups: Any = None) -> Self:
-        """Fit a copy of `estimator` on the rows of each task.
-
-        Parameters
-        ----------
-        X : DataFrame
-            A manifest with a `task` in every row.
-        y : array-like
-            Each row's class or rating. The rows of one visit must agree.
-        groups : array-like, optional
-            Each row's speaker. The default is the `speaker` column of `X`.
-
-        Returns
-        -------
-        self
-        """
+    def fit_parts(self, training: TrainingSet) -> None:
+        X, y, kind = training.X, training.y, self._kind()
         if "task" not in X or X["task"].isna().any():
             raise ManifestError("Every recording needs a 'task' once any has one. Fill the gaps, or remove the column.")
-        y = np.asarray(y)
-        tasks = written_names(X)
-        speakers = optional_speakers(X, groups)
         check_one_label_per_decision(X, y)
-        self._learn_classes(y)
+        tasks = written_names(X)
+        rare = _rare_vowels(tasks, training, kind)
         self.estimators_ = {}
         self.pooled_tasks_: list[str] = []
-        rare = _rare_vowels(tasks, y, speakers, self._is_regressor())
         for task in np.unique(tasks).tolist():
-            if task in rare:
-                of_a_class = "" if self._is_regressor() else " of a class"
-                message = f"Left out {task!r}, which too few training speakers{of_a_class} have. It gets no score."
-                warnings.warn(message, VoicepathWarning, stacklevel=2)
-                continue
             rows = np.flatnonzero(tasks == task)
-            if len(np.unique(y[rows])) < 2:
-                one = "one rating" if self._is_regressor() else "one class"
-                raise ValueError(f"The task {task!r} has training recordings of {one} only. Remove it, or add more.")
-            self.estimators_[task] = fit_copy(self.estimator, X.iloc[rows], y[rows], take(speakers, rows))
-        return self
+            if task in rare:
+                message = f"Left out {task!r}, which too few training speakers have. It gets no score."
+                warnings.warn(message, VoicepathWarning, stacklevel=2)
+            elif len(np.unique(y[rows])) < 2:
+                raise ValueError(
+                    f"The task {task!r} has training recordings of one {kind.words.value} only. Remove it, or add more."
+                )
+            else:
+                self.estimators_[task] = training.take(rows).fit(self.estimator)
+
+    def parts(self) -> list[Any]:
+        return list(self.estimators_.values()) if hasattr(self, "estimators_") else [self.estimator]
 
     def routes(self, X: pd.DataFrame) -> Iterator[Route]:
-        """What this wrapper asks of each task's model.
-
-        Parameters
-        ----------
-        X : DataFrame
-            A manifest. It may lack `task` if the model knows only one task, and `item` if it knows only one vowel.
-
-        Yields
-        ------
-        Route
-            A task's fitted model, its rows, and their places in `X`.
-        """
         tasks = self._tasks(X)
         known_as = {task: self._known_as(task, "item" in X) for task in set(tasks.tolist())}
         for known, estimator in self.estimators_.items():
             rows = np.flatnonzero([known_as[task] == known for task in tasks])
             if len(rows):
                 yield Route(estimator, X.iloc[rows], rows)
+
+    def combine(self, X: pd.DataFrame, routes: list[Route], outputs: list[np.ndarray]) -> np.ndarray:
+        own = super().combine(X, routes, outputs)
+        return np.where(np.isnan(own), np.nan, self._visit_means(X, own))
+
+    def description(self) -> Description:
+        return Description("a model for each task")
+
+    def outputs_by_task(self, X: pd.DataFrame, routes: list[Route], outputs: list[np.ndarray]) -> np.ndarray:
+        """What each task's model says of each row's visit, for a wrapper that weighs the tasks itself.
+
+        Parameters
+        ----------
+        X, routes, outputs
+            As for `combine`.
+
+        Returns
+        -------
+        ndarray of shape (rows, tasks, columns)
+            NaN where the visit lacks that task, and throughout a row that cannot be scored itself.
+        """
+        by_task = np.full((len(X), len(self.estimators_), outputs[0].shape[1] if outputs else 1), np.nan)
+        is_scored = np.zeros(len(X), bool)
+        for route, own in zip(routes, outputs, strict=True):
+            by_task[:, self.parts().index(route.part)] = self._visit_means(X, mean_by_row([route], [own], len(X)))
+            is_scored[route.rows] = np.isfinite(own[:, 0])
+        by_task[~is_scored] = np.nan
+        return by_task
 
     def ratings_by_task(self, X: pd.DataFrame) -> pd.DataFrame:
         """What each task of a regressor says of each row's visit, before they are fused.
@@ -139,22 +134,15 @@ class TaskFusion(MetaPredictor):
             A column for each task's model, and a row for each of `X`, numbered from 0. NaN where the visit lacks that
             task, and throughout a row that cannot be scored itself.
         """
-        units, tasks = decision_units(X), self._tasks(X)
-        own = pd.DataFrame(np.nan, range(len(X)), list(self.estimators_))
-        for estimator, inputs, rows in self.routes(X):
-            own.loc[rows, self._known_as(tasks[rows[0]], "item" in X)] = outputs_of(estimator, inputs, None)[:, 0]
-        by_visit = own.groupby([units, tasks]).mean().groupby(level=0).mean()
-        return by_visit.loc[units].set_axis(own.index).where(own.notna().any(axis=1), axis=0)
+        routes = list(self.routes(X))
+        ratings = [outputs_of(route.part, route.X)[:, :1] for route in routes]
+        return pd.DataFrame(self.outputs_by_task(X, routes, ratings)[:, :, 0], columns=list(self.estimators_))
 
-    def _outputs(self, X: pd.DataFrame) -> np.ndarray:
-        check_is_fitted(self)
-        units = decision_units(X)
-        own = no_outputs(len(X), classes_of(self))
-        for estimator, inputs, rows in self.routes(X):
-            own[rows] = outputs_of(estimator, inputs, classes_of(self))
-        by_task = pd.DataFrame(own).groupby([units, self._tasks(X)]).mean()
-        fused = mean_outputs(by_task.to_numpy(), by_task.index.get_level_values(0).to_numpy(), len(X))
-        return np.where(np.isnan(own), np.nan, fused[units])
+    def _visit_means(self, X: pd.DataFrame, outputs: np.ndarray) -> np.ndarray:
+        """For each row, the mean over the tasks of its visit, each of which is the mean over its repeats."""
+        visits = decision_units(X)
+        by_task = pd.DataFrame(outputs).groupby([visits, self._tasks(X)]).mean()
+        return by_task.groupby(level=0).mean().loc[visits].to_numpy()
 
     def _tasks(self, X: pd.DataFrame) -> np.ndarray:
         if "task" not in X:
@@ -184,23 +172,19 @@ def _without_item(name: str) -> str:
     return split_name(name)[0]
 
 
-def _rare_vowels(tasks: np.ndarray, y: np.ndarray, speakers: np.ndarray | None, of_ratings: bool) -> set[str]:
+def _rare_vowels(tasks: np.ndarray, training: TrainingSet, kind: type[Target]) -> set[str]:
     """The vowels with too few speakers to model, such as the strays that `segment` finds in a large study."""
-    people = pd.Series(np.arange(len(y)) if speakers is None else speakers)
+    people = np.arange(len(tasks)) if training.groups is None else training.groups
     support = {}
     for task in np.unique(tasks).tolist():
-        rows = tasks == task
-        by_class = sorted(people[rows].groupby(y[rows]).nunique())
-        support[task] = by_class[-2] if len(by_class) > 1 else 0
-        if of_ratings:
-            support[task] = people[rows].nunique()
-    needed = min(FEWEST_RATED if of_ratings else FEWEST_SPEAKERS, max(support.values(), default=0))
+        support[task] = kind.of(training.y[tasks == task]).support(people[tasks == task])
+    needed = min(kind.fewest_speakers, max(support.values(), default=0))
     itemised = {_without_item(task) for task in support if task != _without_item(task)}
     return {task for task in support if _without_item(task) in itemised and support[task] < needed}
 
 
 def with_task_fusion(estimator: Any, fuse: Callable[[Any], Any] = TaskFusion) -> Any:
     """The estimator with its tasks modelled apart. Calibration, thresholds and intervals follow the fusion."""
-    if isinstance(estimator, Calibrated | Thresholded | Conformal):
+    if isinstance(estimator, Wrapper) and estimator.follows_fusion:
         return clone(estimator).set_params(estimator=with_task_fusion(estimator.estimator, fuse))
     return fuse(estimator.estimator if isinstance(estimator, TaskFusion) else estimator)

@@ -1,19 +1,18 @@
-"""Hearing all the speech of a visit at once."""
+"""Measuring all the speech of a visit as one recording."""
 
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from voicepath.audio import Recording
 from voicepath.audio.inputs import AudioInput, as_manifest, as_recordings, with_recordings
-from voicepath.datasets.speakers import optional_speakers
 from voicepath.datasets.tasks import Kind, parse_task, written_tasks
 from voicepath.datasets.visits import decision_units
-from voicepath.models.base import take
-from voicepath.models.measuring import Route
-from voicepath.models.wrappers.base import Wrapper
+from voicepath.models.fitting import TrainingSet
+from voicepath.models.routes import Route
+from voicepath.models.wrappers.base import Description, Wrapper
 
 
 class Joined(Wrapper):
@@ -44,32 +43,18 @@ class Joined(Wrapper):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def fit(self, X: AudioInput, y: Any, groups: Any = None) -> Self:
-        joined, first_rows = join_speech(X)
+    def fit_parts(self, training: TrainingSet) -> None:
+        joined, first_rows = join_speech(training.X)
         rows = np.unique(first_rows)
-        return self._fit_inner(joined.iloc[rows], np.asarray(y)[rows], take(optional_speakers(X, groups), rows))
+        super().fit_parts(training.take(rows, joined.iloc[rows]))
 
-    def routes(self, X: AudioInput) -> Iterator[Route]:
-        """What this wrapper asks of the model inside it.
-
-        Parameters
-        ----------
-        X : DataFrame, or list of paths or Recordings
-            The recordings.
-
-        Yields
-        ------
-        Route
-            The fitted model, a row for each joined recording, and the place in `X` of its first span.
-        """
+    def routes(self, X: AudioInput) -> Iterable[Route]:
         joined, first_rows = join_speech(X)
-        rows = np.unique(first_rows)
-        yield Route(self.estimator_, joined.iloc[rows], rows)
+        kept, places = np.unique(first_rows, return_inverse=True)
+        return [Route(part, joined.iloc[kept], np.arange(len(places)), places) for part in self.parts()]
 
-    def _outputs(self, X: AudioInput) -> np.ndarray:
-        joined, first_rows = join_speech(X)
-        rows, place = np.unique(first_rows, return_inverse=True)
-        return super()._outputs(joined.iloc[rows])[place]
+    def description(self) -> Description:
+        return Description("the speech of each visit joined")
 
 
 def join_speech(X: AudioInput) -> tuple[pd.DataFrame, np.ndarray]:

@@ -1,18 +1,17 @@
 """Tuning in inner folds by speaker."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 
 from voicepath.datasets.speakers import speakers_of
-from voicepath.models.base import input_for
 from voicepath.models.estimators.catalog import search_space
 from voicepath.models.estimators.standardizing import Standardizing
-from voicepath.models.fitting import fit_by_speaker, inner_folds
+from voicepath.models.fitting import TrainingSet
+from voicepath.models.inner_splits import inner_folds
 from voicepath.models.scoring import make_scorer
-from voicepath.models.wrappers.base import Wrapper
+from voicepath.models.wrappers.base import Description, Wrapper
 from voicepath.parameters import parts_by_prefix, with_full_names
 
 
@@ -49,6 +48,7 @@ class Tuned(Wrapper):
     """
 
     version = 2
+    splits_by_speaker = "always"
 
     def __init__(
         self,
@@ -63,19 +63,18 @@ class Tuned(Wrapper):
         self.n_splits = n_splits
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        y, speakers = np.asarray(y), speakers_of(X, groups)
+    def fit_parts(self, training: TrainingSet) -> None:
         candidates = ParameterGrid(self.space or self._usual_space())
         # One grid for each candidate, so that a short name which reaches two parts moves them together.
         grid = [with_full_names(self.estimator, {name: [value] for name, value in each.items()}) for each in candidates]
-        splits = inner_folds(self, y, speakers, self.n_splits, self.random_state)
-        scorer = make_scorer("neg_rmse" if self._is_regressor() else "auc")
-        search = GridSearchCV(self.estimator, grid, scoring=scorer, cv=splits, error_score="raise")
-        fit_by_speaker(search, input_for(self.estimator, X), y, speakers)
-        self._learn_classes(y)
+        splits = inner_folds(self, training.y, speakers_of(None, training.groups), self.n_splits, self.random_state)
+        scorer = make_scorer(self._kind().scorers[0])
+        search = training.fit(GridSearchCV(self.estimator, grid, scoring=scorer, cv=splits, error_score="raise"))
         self.estimator_ = search.best_estimator_
         self.best_params_, self.best_score_ = search.best_params_, float(search.best_score_)
-        return self
+
+    def description(self) -> Description:
+        return Description("tuning in inner folds")
 
     def _usual_space(self) -> dict[str, list[Any]]:
         space: dict[str, list[Any]] = {}

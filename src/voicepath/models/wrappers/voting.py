@@ -1,24 +1,24 @@
 """Soft voting, and the mean of several regressors."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.metrics import balanced_accuracy_score, r2_score
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
-from voicepath.datasets.speakers import optional_speakers
-from voicepath.models.base import MetaPredictor, Predictor, classes_of, predicts_ratings
-from voicepath.models.estimators.catalog import classifier_name, make_classifier, make_table_regressor
-from voicepath.models.estimators.classifier import Classifier
-from voicepath.models.estimators.regressor import Regressor
-from voicepath.models.fitting import fit_copy, out_of_fold
-from voicepath.models.outputs import outputs_of
+from voicepath.models.base import Predictor
+from voicepath.models.estimators.catalog import CATALOGS, classifier_name
+from voicepath.models.fitting import TrainingSet
+from voicepath.models.routes import Route
+from voicepath.models.wrappers.base import Description, Wrapper, out_of_fold
 from voicepath.parameters import NamedParts, numbered
+from voicepath.targets.base import Target
+from voicepath.targets.choosing import kind_of, target_of
+from voicepath.targets.classes import Classes
+from voicepath.targets.ratings import Ratings
 
 
-class Voting(NamedParts, MetaPredictor):
+class Voting(NamedParts, Wrapper):
     """The weighted mean of the members' probabilities or ratings.
 
     A member that cannot score a row leaves it to the others.
@@ -52,7 +52,7 @@ class Voting(NamedParts, MetaPredictor):
     [0.75, 0.25]
     """
 
-    _parts_parameter = "members"
+    parts_parameter = "members"
 
     def __init__(
         self,
@@ -76,63 +76,51 @@ class Voting(NamedParts, MetaPredictor):
             Each member as an unfitted classifier. Names that repeat are numbered: svm-1, svm-2.
         """
         pairs = self._pairs()
-        classifiers = [as_member(member, self.random_state, ratings=self._is_regressor()) for _, member in pairs]
+        classifiers = [as_member(member, self._kind(), self.random_state) for _, member in pairs]
         names = [name or classifier_name(each) for (name, _), each in zip(pairs, classifiers, strict=True)]
         return dict(zip(numbered(names), classifiers, strict=True))
 
     def _pairs(self) -> list[Any]:
         return [member if isinstance(member, list | tuple) else (None, member) for member in self.members]
 
-    def _is_regressor(self) -> bool:
-        return any(predicts_ratings(member) for _, member in self._pairs())
+    def _kind(self) -> type[Target]:
+        """A member that is only named is of the kind of the others."""
+        return Ratings if any(kind_of(member) is Ratings for _, member in self._pairs()) else Classes
 
     def _as_parameter(self, parts: dict[str, Any]) -> list[Any]:
         return list(parts.items())
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit a copy of each member, and set the weights.
+    @property
+    def splits_by_speaker(self) -> str:  # type: ignore[override]
+        """Only weights from inner folds need a split."""
+        return "always" if isinstance(self.weights, str) else "never"
 
-        Parameters
-        ----------
-        X : DataFrame, array or list
-            What the members take: recordings, or a table of features.
-        y : array-like
-            Each row's class or rating.
-        groups : array-like, optional
-            Each row's speaker. The default is the `speaker` column of `X`.
-
-        Returns
-        -------
-        self
-        """
-        members, speakers = list(self.named_parts().values()), optional_speakers(X, groups)
-        if len(set(map(predicts_ratings, members))) > 1:
+    def fit_parts(self, training: TrainingSet) -> None:
+        members = list(self.named_parts().values())
+        if len(set(map(kind_of, members))) > 1:
             raise ValueError("The members must all be classifiers, or all regressors.")
-        self.members_ = [fit_copy(member, X, y, speakers) for member in members]
-        y = np.asarray(y).ravel()
-        self._learn_classes(y)
-        weights = self._weights(members, X, y, speakers)
+        self.members_ = [training.fit(member) for member in members]
+        weights = self._weights(members, training)
         self.weights_ = weights / weights.sum()
         for name in {"n_features_in_", "feature_names_in_"} & vars(self.members_[0]).keys():
             setattr(self, name, getattr(self.members_[0], name))
-        return self
 
-    def _outputs(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        votes = np.array([outputs_of(member, X, classes_of(self)) for member in self.members_])
+    def parts(self) -> list[Any]:
+        return self.members_ if hasattr(self, "members_") else list(self.named_parts().values())
+
+    def combine(self, X: Any, routes: list[Route], outputs: list[np.ndarray]) -> np.ndarray:
+        votes = np.array(outputs)
         weights = self.weights_[:, None, None] * np.isfinite(votes)
         total = weights.sum(axis=0)
         return np.nansum(votes * weights, axis=0) / np.where(total > 0, total, np.nan)
 
-    def _gain_over_chance(self, outputs: np.ndarray, truth: np.ndarray) -> float:
-        if self._is_regressor():
-            return r2_score(truth, outputs[:, 0])
-        return balanced_accuracy_score(truth, self.classes_[outputs.argmax(axis=1)]) - 1 / len(self.classes_)
+    def description(self) -> Description:
+        return Description("a soft vote")
 
-    def _weights(self, members: list[Any], X: Any, y: np.ndarray, speakers: np.ndarray | None) -> np.ndarray:
+    def _weights(self, members: list[Any], training: TrainingSet) -> np.ndarray:
         if isinstance(self.weights, str) and self.weights == "cv":
-            held_out = (out_of_fold(member, X, y, speakers, self.n_splits, self.random_state) for member in members)
-            return np.maximum([self._gain_over_chance(*each) for each in held_out], 1e-3)
+            held_out = (out_of_fold(member, training, self.n_splits, self.random_state) for member in members)
+            return np.maximum([target_of(self).gain_over_chance(truth, outputs) for outputs, truth in held_out], 1e-3)
         weights = np.ones(len(members)) if self.weights is None else np.asarray(self.weights)
         if (
             weights.shape != (len(members),)
@@ -144,10 +132,8 @@ class Voting(NamedParts, MetaPredictor):
         return weights
 
 
-def as_member(member: Any, random_state: int | None, *, ratings: bool = False) -> Any:
+def as_member(member: Any, kind: type[Target], random_state: int | None) -> Any:
     """A name becomes its classifier or regressor, and a bare scikit-learn estimator learns to take NaN."""
     if isinstance(member, str):
-        return (make_table_regressor if ratings else make_classifier)(member, random_state=random_state)
-    if isinstance(member, Predictor | Pipeline):
-        return member
-    return Regressor(member) if predicts_ratings(member) else Classifier(member)
+        return CATALOGS[kind].make(member, random_state=random_state)
+    return member if isinstance(member, Predictor | Pipeline) else CATALOGS[kind_of(member)].standardizing(member)

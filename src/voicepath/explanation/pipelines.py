@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from voicepath.evaluation.attribution.credit import Credit
-from voicepath.evaluation.attribution.estimators import Inputs, as_table, by_sampling, own_outputs
-from voicepath.models.base import is_manifest, take
-from voicepath.models.measuring import Reading, has_extractor, measure, with_readings
+from voicepath.explanation.contributions import Contributions
+from voicepath.explanation.estimators import Inputs, as_table, by_sampling, own_outputs
+from voicepath.models.base import is_manifest, take, transformed
+from voicepath.models.measuring import Extraction, measure, with_extractions
 from voicepath.models.naming import follow, track_names
+from voicepath.models.walking import has_extractor
 
 
 class NotAttributableError(ValueError):
@@ -27,38 +28,33 @@ def enter(pipeline: Pipeline, inputs: Inputs) -> tuple[Pipeline, Inputs, pd.Data
         return _enter_after_own_extractor(pipeline, inputs)
     n_steps, before, after = follow(pipeline, inputs.column_names() if _is_table(inputs.X) else None)
     head = pipeline[:n_steps]
-    readings = measure(head, inputs.X) if n_steps else []
-    X = _transform(with_readings(head, readings), inputs.X)
-    inner = Inputs(X, lambda: _transform(head, inputs.reference()), after)
-    if not readings or before is None or after is None:
+    extractions = measure(head, inputs.X) if n_steps else []
+    X = transformed(with_extractions(head, extractions), inputs.X)
+    inner = Inputs(X, lambda: transformed(head, inputs.reference()), after)
+    if not extractions or before is None or after is None:
         return pipeline[n_steps:], inner, pd.DataFrame()
 
-    tables = [_values(reading.measurements.table, pipeline) for reading in readings]
+    tables = [_values(extraction.measurements.table, pipeline) for extraction in extractions]
     tables.append(_numbers(inputs.X if isinstance(inputs.X, pd.DataFrame) else pd.DataFrame()))  # such as age
     tables.append(_numbers(as_table(X).set_axis(after, axis=1).filter(regex="^covariate_")))
     values = pd.concat(tables, axis=1)
     return pipeline[n_steps:], inner, values.loc[:, ~values.columns.duplicated()].reindex(columns=pd.unique(before))
 
 
-def by_readings(model: Any, inputs: Inputs) -> Credit:
-    """Sampled Shapley values of a model that can only be asked as a whole, with other readings in its extractors."""
-    readings = measure(model, inputs.X)
+def by_extractions(model: Any, inputs: Inputs) -> Contributions:
+    """Sampled Shapley values of a model that can only be asked as a whole, with other extractions in its extractors."""
+    extractions = measure(model, inputs.X)
     every_row = np.arange(len(inputs.X))
-    if not readings or not all(np.array_equal(reading.rows, every_row) for reading in readings):
+    if not extractions or not all(np.array_equal(extraction.rows, every_row) for extraction in extractions):
         raise NotAttributableError
 
     def predict(table: pd.DataFrame) -> np.ndarray:
-        changed = [
-            reading._replace(
-                measurements=replace(reading.measurements, table=table[reading.measurements.table.columns])
-            )
-            for reading in readings
-        ]
+        changed = [each.changed(lambda own: table[own.columns]) for each in extractions]
         rows = np.resize(every_row, len(table))
         X = take(inputs.X, rows)
-        return own_outputs(with_readings(model, changed), X.reset_index(drop=True) if hasattr(X, "index") else X)
+        return own_outputs(with_extractions(model, changed), X.reset_index(drop=True) if hasattr(X, "index") else X)
 
-    table = _side_by_side(readings)
+    table = _side_by_side(extractions)
     reference = _side_by_side(measure(model, inputs.reference()))
     return replace(by_sampling(predict, Inputs(table, lambda: reference)), values=_numbers(table))
 
@@ -69,9 +65,9 @@ def _enter_after_own_extractor(pipeline: Pipeline, inputs: Inputs) -> tuple[Pipe
     while not _is_table(X):
         if n_steps == len(pipeline) - 1:
             raise NotAttributableError
-        X = _transform(pipeline[n_steps : n_steps + 1], X)
+        X = transformed(pipeline[n_steps : n_steps + 1], X)
         n_steps += 1
-    rest, inner, _ = enter(pipeline[n_steps:], Inputs(X, lambda: _transform(pipeline[:n_steps], inputs.reference())))
+    rest, inner, _ = enter(pipeline[n_steps:], Inputs(X, lambda: transformed(pipeline[:n_steps], inputs.reference())))
     return rest, inner, _numbers(as_table(X))
 
 
@@ -79,15 +75,9 @@ def _is_table(X: Any) -> bool:
     return getattr(X, "ndim", 0) == 2 and not is_manifest(X)
 
 
-def _side_by_side(readings: list[Reading]) -> pd.DataFrame:
-    table = pd.concat([reading.measurements.table.reset_index(drop=True) for reading in readings], axis=1)
+def _side_by_side(extractions: list[Extraction]) -> pd.DataFrame:
+    table = pd.concat([extraction.measurements.table.reset_index(drop=True) for extraction in extractions], axis=1)
     return table.loc[:, ~table.columns.duplicated()]
-
-
-def _transform(steps: Pipeline, X: Any) -> Any:
-    for _, step in steps.steps:
-        X = X if step in (None, "passthrough") else step.transform(X)
-    return X
 
 
 def _numbers(table: pd.DataFrame) -> pd.DataFrame:

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from voicepath.evaluation.attribution.credit import unit_quadrature
-
 _FEWEST_POINTS, _MOST_POINTS = 4, 64
 
 
@@ -19,11 +17,12 @@ def integrated_gradients(
     theirs = gamma * np.einsum("ij,ij->i", centres, centres)
     shared = 2 * gamma * (X @ centres.T)
     n_points = min(_FEWEST_POINTS + int(3 * np.sqrt(own.max())), _MOST_POINTS)  # more for a long line
-    mean_kernel, pull = np.zeros_like(shared), np.zeros((len(X), weights.shape[1]))
-    for t, step in np.transpose(unit_quadrature(n_points)).tolist():
+    mean_kernel, mean_scaled_output = np.zeros_like(shared), np.zeros((len(X), weights.shape[1]))
+    points, steps = np.polynomial.legendre.leggauss(n_points)  # Gauss-Legendre quadrature, on [-1, 1]
+    for t, step in zip(((points + 1) / 2).tolist(), (steps / 2).tolist(), strict=True):
         kernel = np.exp(t * shared - t * t * own - theirs)
         mean_kernel += step * kernel
-        pull += step * t * (kernel @ weights)
+        mean_scaled_output += step * t * (kernel @ weights)
     toward = [(mean_kernel * column) @ centres for column in weights.T.astype(X.dtype)]
-    gradients = 2 * gamma * (np.dstack(toward) - X[:, :, None] * pull[:, None])
+    gradients = 2 * gamma * (np.dstack(toward) - X[:, :, None] * mean_scaled_output[:, None])
     return X[:, :, None] * gradients, np.exp(-theirs) @ weights

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from voicepath.evaluation.attribution.credit import Credit
+from voicepath.explanation.contributions import Contributions
 
 MOST_ORDERS, _FEWEST_STEPS = 16, 48
 _CELLS, _CELLS_AT_ONCE = 12_000_000, 2_000_000  # of all the tables that a model is asked about, and of one
@@ -13,8 +13,8 @@ _CELLS, _CELLS_AT_ONCE = 12_000_000, 2_000_000  # of all the tables that a model
 
 def sampled_shapley(
     predict: Callable[[np.ndarray], np.ndarray], X: np.ndarray, references: np.ndarray, names: np.ndarray
-) -> Credit:
-    """Walk from a reference row to each row, one feature at a time, and credit each with the change that it makes.
+) -> Contributions:
+    """Walk from a reference row to each row, one feature at a time, and give each the change that it makes.
 
     Each walk starts from the next reference, and each order is walked backwards too. In a table too wide for a step per
     feature, those that follow the outputs most closely get a step each, and the others share steps equally.
@@ -36,7 +36,7 @@ def sampled_shapley(
             changes = np.nan_to_num(np.diff(path, axis=1))
             changes /= np.array([np.bincount(row, minlength=n_steps) for row in order])[:, :, None]
             parts += np.take_along_axis(changes, order[:, :, None], axis=1)
-    return Credit.of_columns(features, parts / (2 * n_pairs), starts.mean(axis=0)).summing_to(end)
+    return Contributions.of_columns(features, parts / (2 * n_pairs), starts.mean(axis=0)).summing_to(end)
 
 
 def normal_rows(n_features: int) -> np.ndarray:
@@ -79,5 +79,5 @@ def _by_relevance(X: np.ndarray, outputs: np.ndarray, codes: np.ndarray) -> np.n
 
 def unit_columns(values: np.ndarray) -> np.ndarray:
     """Columns whose products are their correlations. What is missing counts as the mean."""
-    origind = np.nan_to_num(values - pd.DataFrame(values).mean().to_numpy())
-    return origind / np.maximum(np.linalg.norm(origind, axis=0), 1e-300)
+    centred = np.nan_to_num(values - pd.DataFrame(values).mean().to_numpy())
+    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)

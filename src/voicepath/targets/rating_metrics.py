@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from voicepath.evaluation.metrics.resampling import ALARM_Z, Estimate, Resampled, ratio
+from voicepath.targets.resampling import ALARM_Z, Estimate, Outcomes, ratio
 
 METRICS = {
     "rmse": "RMSE",
@@ -21,7 +21,7 @@ _ALARM_R = 0.2  # about the strength of an AUC of 0.6
 
 
 @dataclass(frozen=True)
-class RatingOutcomes(Resampled):
+class RatingOutcomes(Outcomes):
     """Held-out ratings. Each output is a rating, and the low and the high end of its interval."""
 
     random_state: int = 0
@@ -32,7 +32,6 @@ class RatingOutcomes(Resampled):
         return self.outputs[..., 0]
 
     def partial_correlation(self, covariates: np.ndarray) -> Estimate:
-        """Pearson's r of the predictions and the truth, once each has lost what some columns explain of it."""
         weights, repeats = self.weights().astype(float), []
         for predicted, scored in zip(self.predicted, self.scored, strict=True):
             rows = scored & np.isfinite(covariates).all(axis=1)
@@ -41,6 +40,10 @@ class RatingOutcomes(Resampled):
             residuals = both - known @ np.linalg.lstsq(known, both)[0]
             repeats.append(_pearson(residuals[:, 0], residuals[:, 1], weights[:, rows]))
         return self.interval(np.mean(repeats, axis=0))
+
+    def chance(self) -> dict[str, float]:
+        """Guessing the mean agrees with nothing, though the means of the training sets vary a little."""
+        return dict.fromkeys(("pearson", "spearman", "concordance", "weighted_kappa"), 0.0)
 
     def as_confound(self) -> dict[str, float | bool]:
         r, low, high = self.estimate("pearson")
@@ -52,6 +55,7 @@ class RatingOutcomes(Resampled):
         truth, weights = self.truth[rows], weights.astype(float)
         predicted, low, high = self.outputs[repeat, rows].T
         errors = predicted - truth
+        is_covered = (low <= truth) & (truth <= high) if np.any(low < high) else np.full(len(truth), np.nan)
         return {
             "rmse": np.sqrt(_mean(errors**2, weights)),
             "mae": _mean(np.abs(errors), weights),
@@ -61,7 +65,7 @@ class RatingOutcomes(Resampled):
             "concordance": _concordance(predicted, truth, weights),
             # With quadratic weights, Cohen's kappa is the concordance of the grades.
             "weighted_kappa": _concordance(np.round(predicted), truth, weights),
-            "coverage": _mean((low <= truth) & (truth <= high), weights),
+            "coverage": _mean(is_covered, weights),
         }
 
 

@@ -1,6 +1,5 @@
-"""The credit of an estimator of tables, by the best method that its kind allows."""
+"""The contributions of each feature in an estimator of tables, by the best method that its kind allows."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,14 +13,14 @@ from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 from sklearn.tree import BaseDecisionTree
 
 from voicepath.datasets.keys import key_columns, without_keys
-from voicepath.evaluation.attribution.credit import Credit, Link
-from voicepath.evaluation.attribution.kernels import integrated_gradients
-from voicepath.evaluation.attribution.sampling import MOST_ORDERS, sampled_shapley
-from voicepath.evaluation.attribution.trees import FORESTS, tree_shap
-from voicepath.models.base import classes_of
+from voicepath.explanation.contributions import Contributions, Link
+from voicepath.explanation.kernels import integrated_gradients
+from voicepath.explanation.sampling import MOST_ORDERS, sampled_shapley
+from voicepath.explanation.trees import FORESTS, tree_shap
+from voicepath.models.base import outputs_of
 from voicepath.models.estimators.kernel_mean import KernelExperts
 from voicepath.models.estimators.svm import KernelSVM
-from voicepath.models.outputs import outputs_of
+from voicepath.targets.choosing import target_of
 
 _TOLERANCE = 1e-3  # a formula that misses the outputs by more is not that of the model
 
@@ -49,55 +48,50 @@ class Inputs(NamedTuple):
 
 def own_outputs(model: Any, X: Any) -> np.ndarray:
     """The probability of each of a model's own classes, or its rating without the interval."""
-    classes = classes_of(model)
-    outputs = outputs_of(model, X, classes).astype(float)
-    return outputs[:, :1] if classes is None else outputs
+    return target_of(model).without_interval(outputs_of(model, X))
 
 
-def of_kernel_experts(model: KernelExperts, inputs: Inputs) -> Credit:
-    """Integrated gradients from the training medians, with each kernel taken once for all the experts that share it."""
-    values, is_classifier = model._values(inputs.X, reset=False), classes_of(model) is not None
-    duals: dict[str, np.ndarray] = {}
-    baseline = np.zeros(1)
-    for share, kernels, dual, offset in model._voters():
-        if is_classifier:  # a softmax needs only the differences from the first class
-            dual, offset = dual[:, 1:] - dual[:, :1], offset[1:] - offset[0]
-        baseline = baseline + share * offset
-        for pattern, count in Counter(kernels).items():
-            duals[pattern] = duals.get(pattern, 0) + share * count / len(kernels) * dual
-
-    parts = np.zeros((*values.shape, len(baseline)))
-    for pattern, dual in duals.items():
-        rows, centres = model._scaled(values, pattern), model.training_rows_[pattern]
-        own, at_origin = integrated_gradients(rows, centres, dual, model._gamma(pattern))
-        parts[:, model.members_[pattern]] += own
+def of_kernel_experts(model: KernelExperts, inputs: Inputs) -> Contributions:
+    """Integrated gradients from the training medians."""
+    terms, baseline = model.kernel_terms(inputs.X)
+    slope = getattr(model, "slope_", None)
+    # A classifier's softmax needs only the differences from the first class.
+    contrasts = np.eye(1) if slope is None else np.eye(len(baseline))[:, 1:] - np.eye(len(baseline))[:, :1]
+    baseline = baseline @ contrasts
+    parts = np.zeros((len(terms[0].rows), model.n_features_in_, len(baseline)))
+    for columns, rows, centres, weights, gamma in terms:
+        own, at_origin = integrated_gradients(rows, centres, weights @ contrasts, gamma)
+        parts[:, columns] += own
         baseline += at_origin
-    credit = Credit.of_columns(inputs.column_names(), parts, baseline)
-    if is_classifier:
-        credit = credit.through(partial(_against_first, slope=model.slope_))  # type: ignore[attr-defined]
-    return blank_empty_rows(credit, values)
+    contributions = Contributions.of_columns(inputs.column_names(), parts, baseline)
+    if slope is not None:
+        contributions = contributions.through(partial(_against_first, slope=slope))
+    return blank_empty_rows(contributions, inputs.X)
 
 
-def blank_empty_rows(credit: Credit, values: np.ndarray) -> Credit:
+def blank_empty_rows(contributions: Contributions, X: Any) -> Contributions:
     """voicepath's estimators give no output for a row with no value."""
-    return replace(credit, baseline=np.where(np.isnan(values).all(axis=1, keepdims=True), np.nan, credit.baseline))
+    is_empty = as_table(X).isna().to_numpy().all(axis=1, keepdims=True)
+    return replace(contributions, baseline=np.where(is_empty, np.nan, contributions.baseline))
 
 
-def of_estimator(estimator: Any, inputs: Inputs) -> Credit:
+def of_estimator(estimator: Any, inputs: Inputs) -> Contributions:
     """By TreeSHAP, integrated gradients or the closed form of a linear model; and failing those, by sampling."""
     table = as_table(inputs.X)
     if all(map(pd.api.types.is_numeric_dtype, set(table.dtypes))):
         found = _raw_contributions(estimator, table.to_numpy(float, na_value=np.nan), inputs)
         if found is not None:
             outputs = own_outputs(estimator, inputs.X)
-            credit = Credit.of_columns(inputs.column_names(), *found).through(_link_of(estimator))
-            reach = _TOLERANCE * max(np.abs(outputs).max(), 1)
-            if credit.baseline.shape == outputs.shape and np.allclose(credit.outputs, outputs, rtol=0, atol=reach):
-                return credit.summing_to(outputs)
+            contributions = Contributions.of_columns(inputs.column_names(), *found).through(_link_of(estimator))
+            tolerance = _TOLERANCE * max(np.abs(outputs).max(), 1)
+            if contributions.baseline.shape == outputs.shape and np.allclose(
+                contributions.outputs, outputs, rtol=0, atol=tolerance
+            ):
+                return contributions.summing_to(outputs)
     return by_sampling(partial(own_outputs, estimator), inputs)
 
 
-def by_sampling(predict: Callable[[Any], np.ndarray], inputs: Inputs) -> Credit:
+def by_sampling(predict: Callable[[Any], np.ndarray], inputs: Inputs) -> Contributions:
     """Sampled Shapley values, from the reference rows. A table may hold text or frames."""
     table = as_table(inputs.X)
     is_numeric = all(map(pd.api.types.is_numeric_dtype, set(table.dtypes)))
@@ -134,7 +128,8 @@ def _raw_contributions(estimator: Any, X: np.ndarray, inputs: Inputs) -> tuple[n
     elif isinstance(estimator, SVC | NuSVC | SVR | NuSVR) and estimator.kernel == "rbf":
         if len(estimator.dual_coef_) > 1 or sparse.issparse(estimator.dual_coef_):
             return None
-        weights, intercept, gamma = estimator.dual_coef_.T, estimator.intercept_, estimator._gamma
+        weights, intercept = estimator.dual_coef_.T, estimator.intercept_
+        gamma = estimator._gamma  # noqa: SLF001 - scikit-learn has no public name for what "scale" came to
     elif isinstance(getattr(estimator, "coef_", None), np.ndarray) and hasattr(estimator, "intercept_"):
         centre, weights = _centre(inputs), np.atleast_2d(estimator.coef_).T
         if len(weights) != len(centre):
@@ -150,8 +145,8 @@ def _raw_contributions(estimator: Any, X: np.ndarray, inputs: Inputs) -> tuple[n
 def _link_of(estimator: Any) -> Link:
     """What usually turns the raw outputs into those of `outputs_of`."""
     if isinstance(estimator, KernelSVM):
-        return estimator._from_margins
-    if classes_of(estimator) is None or isinstance(estimator, (BaseDecisionTree, *FORESTS)):
+        return estimator.from_margins
+    if not hasattr(estimator, "classes_") or isinstance(estimator, (BaseDecisionTree, *FORESTS)):
         return np.asarray
     slope = 1 if hasattr(estimator, "predict_proba") else 2
     return lambda raw: _against_first(raw, slope) if raw.shape[1] == 1 else softmax(slope * raw, axis=1)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from voicepath.evaluation.attribution.credit import Credit
+from voicepath.explanation.contributions import Contributions
 
 
 class Attributions(pd.DataFrame):
@@ -40,7 +40,7 @@ class Attributions(pd.DataFrame):
     data: pd.DataFrame
 
     def to_shap(self) -> Any:
-        """The same for the plots of the `shap` package, which must be installed.
+        """The same for the plots of the `shap` package.
 
         Returns
         -------
@@ -48,26 +48,24 @@ class Attributions(pd.DataFrame):
             Of the recordings that have a score, in order. Give it to `shap.plots.beeswarm` or `bar`, and one of its
             rows to `waterfall`.
         """
-        try:
-            from shap import Explanation
-        except ImportError as error:
-            raise ImportError("to_shap needs the shap package: pip install shap") from error
+        from shap import Explanation  # slow to import
+
         scored = self.score.notna().to_numpy()
         values, baseline, data = (each.to_numpy(float)[scored] for each in (self, self.baseline, self.data))
         return Explanation(values, baseline, data, feature_names=list(map(str, self.columns)))
 
 
-def tabulate(credit: Credit, positive: np.ndarray, index: pd.Index) -> Attributions:
+def tabulate(contributions: Contributions, positive: np.ndarray, index: pd.Index) -> Attributions:
     """The table for a rating, for the classes that `positive` marks, or with none marked, for each row's likeliest."""
-    outputs = credit.outputs
+    outputs = contributions.outputs
     if positive.any():
         counted = np.tile(positive, (len(outputs), 1))
     else:
         counted = np.eye(outputs.shape[1])[np.nan_to_num(outputs).argmax(axis=1)]
-    parts = np.where(credit.scored[:, None], np.einsum("rfo,ro->rf", credit.parts, counted), np.nan)
-    names = pd.Index(credit.names.tolist(), tupleize_cols=False)
+    parts = np.where(contributions.scored[:, None], np.einsum("rfo,ro->rf", contributions.parts, counted), np.nan)
+    names = pd.Index(contributions.names.tolist(), tupleize_cols=False)
     table = Attributions(parts, index, names)
-    table.baseline = pd.Series((credit.baseline * counted).sum(axis=1), index, name="baseline")
+    table.baseline = pd.Series((contributions.baseline * counted).sum(axis=1), index, name="baseline")
     table.score = pd.Series((outputs * counted).sum(axis=1), index, name="score")
-    table.data = pd.DataFrame(credit.values[credit.names].to_numpy(), index, names)
+    table.data = pd.DataFrame(contributions.values[contributions.names].to_numpy(), index, names)
     return table

@@ -5,15 +5,17 @@ the model is right to listen to, and is 0 on average for a feature that tells no
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from voicepath.evaluation.attribution.credit import Credit
-from voicepath.evaluation.attribution.sampling import unit_columns
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut
+from voicepath.explanation.contributions import Contributions
+from voicepath.explanation.sampling import unit_columns
+from voicepath.targets.base import Target
 
 TOP, STABLE_SHARE, STABLE_LEVEL = 10, 0.8, 0.01
 _LEAST_TREND = 0.2
@@ -33,27 +35,23 @@ class Evidence:
     values: pd.DataFrame
     speakers: np.ndarray
     folds: np.ndarray
-    of_ratings: bool
+    target: Target
 
 
-def evidence_in(design: Design, held_out: HeldOut, credit: Credit) -> Evidence:
+def evidence_in(design: Design, held_out: HeldOut, contributions: Contributions) -> Evidence:
     """The first repeat's attributions beside the truth."""
     target, rows = design.target, design.deciding_rows(held_out)
-    rows = rows[credit.scored[rows]]
-    if target.classes is None:
-        counted, truth = np.ones((1, 1)), target.y[rows, None]
-    else:
-        counted = target.positive[:, None].astype(float) if target.positive.any() else np.eye(len(target.classes))
-        truth = counted[target.y[rows]]
+    rows = rows[contributions.scored[rows]]
+    counted, truth = target.scored_truth()
     return Evidence(
         rows=rows,
-        parts=credit.parts[rows] @ counted,
-        scores=credit.outputs[rows] @ counted,
-        truth=truth,
-        values=credit.values.iloc[rows].reset_index(drop=True),
+        parts=contributions.parts[rows] @ counted,
+        scores=contributions.outputs[rows] @ counted,
+        truth=truth[rows],
+        values=contributions.values.iloc[rows].reset_index(drop=True),
         speakers=design.cohort.groups[rows],
         folds=held_out.folds[0, rows],
-        of_ratings=target.classes is None,
+        target=target,
     )
 
 
@@ -62,7 +60,7 @@ def rank_features(evidence: Evidence) -> pd.DataFrame:
     n_rows, n_features, n_scores = evidence.parts.shape
     truth = evidence.truth - evidence.truth.mean(axis=0)
     variance = np.where(np.ptp(truth, axis=0) > 0, truth.var(axis=0), np.inf)
-    weights = truth / (np.sqrt(variance) if evidence.of_ratings else variance) / n_rows / n_scores
+    weights = truth / evidence.target.importance_unit(variance) / n_rows / n_scores
     parts = evidence.parts - evidence.parts.mean(axis=0)
     terms = np.einsum("rfs,rs->rf", parts, weights)
     importance = terms.sum(axis=0) if weights.any() else np.full(n_features, np.nan)
@@ -70,7 +68,7 @@ def rank_features(evidence: Evidence) -> pd.DataFrame:
     slopes = np.einsum("rfs,rs->fs", parts, truth) / n_rows / variance
     errors = _sums(np.einsum("rfs,rs->rf", parts - truth[:, None] * slopes, weights), evidence.speakers)
     freedom = max(len(errors) - 2, 1)
-    reach = stats.t.ppf(0.975, freedom) * np.linalg.norm(errors, axis=0) * np.sqrt(len(errors) / freedom)
+    half_width = stats.t.ppf(0.975, freedom) * np.linalg.norm(errors, axis=0) * np.sqrt(len(errors) / freedom)
 
     by_fold = _sums(terms, evidence.folds)
     top_ten = np.mean((stats.rankdata(-by_fold, "min", axis=1) <= TOP) & (by_fold > 0), axis=0)
@@ -80,8 +78,8 @@ def rank_features(evidence: Evidence) -> pd.DataFrame:
     is_beyond_chance = z > stats.norm.isf(STABLE_LEVEL / 2 / max(n_features, 1))
     columns = {
         "importance": importance,
-        "ci_low": importance - reach,
-        "ci_high": importance + reach,
+        "ci_low": importance - half_width,
+        "ci_high": importance + half_width,
         "top_ten": top_ten,
         "stable": is_beyond_chance & (top_ten >= STABLE_SHARE),
         "direction": _directions(evidence),
@@ -95,19 +93,10 @@ def shuffling_losses(evidence: Evidence, n_permutations: int, seed: int) -> tupl
     """The mean and the SD of the AUC lost, or the RMSE gained, when one feature's attributions change rows."""
     random, scores = np.random.default_rng(seed), evidence.scores[:, None]
     shifts = (evidence.parts[random.permutation(len(scores))] - evidence.parts for _ in range(n_permutations))
-    losses = np.array([_error(scores + shift, evidence) for shift in shifts]) - _error(scores, evidence)
+    errors = partial(evidence.target.errors, truth=evidence.truth)
+    losses = np.array([errors(scores + shift) for shift in shifts]) - errors(scores)
     losses[:, ~evidence.parts.any(axis=(0, 2))] = 0
     return losses.mean(axis=0), losses.std(axis=0)
-
-
-def _error(scores: np.ndarray, evidence: Evidence) -> np.ndarray:
-    """For each feature, the RMSE; or Mann and Whitney's AUC with a minus sign, less a constant."""
-    truth = evidence.truth
-    if evidence.of_ratings:
-        return np.sqrt(np.square(scores - truth[:, None]).mean(axis=(0, 2)))
-    n_pairs = np.maximum(truth.sum(axis=0) * (1 - truth).sum(axis=0), 1)
-    ranks = stats.rankdata(scores.round(9), axis=0)  # rounding must not break a tie
-    return -(np.einsum("rfs,rs->fs", ranks, truth) / n_pairs).mean(axis=1)
 
 
 def _directions(evidence: Evidence) -> np.ndarray:

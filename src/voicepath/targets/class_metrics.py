@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from voicepath.evaluation.metrics.resampling import ALARM_Z, Resampled, ratio
+from voicepath.targets.resampling import ALARM_Z, Outcomes, ratio
 
 ALARM_AUC = 0.6
 METRICS = {
@@ -23,7 +23,7 @@ METRICS = {
 
 
 @dataclass(frozen=True)
-class Outcomes(Resampled):
+class ClassOutcomes(Outcomes):
     """Held-out probabilities and decisions. `truth` and `decisions` are class numbers.
 
     `positive` marks the classes that count as a finding; it marks none if there is no negative class.
@@ -64,6 +64,10 @@ class Outcomes(Resampled):
         """Counts of true class (rows) by decision (columns), averaged over repeats."""
         cells = (self.truth * self.n_classes + self.decisions)[self.scored]
         return np.bincount(cells, minlength=self.n_classes**2).reshape(self.n_classes, -1) / len(self.decisions)
+
+    def prevalence(self) -> float:
+        """The share of the scored decisions that are truly positive."""
+        return self.chance()["ppv"]
 
     def chance(self) -> dict[str, float]:
         """What guessing each class equally often would score; for accuracy, always guessing the largest class."""

@@ -4,7 +4,7 @@ Each metric takes weights in shape (draws, rows) and gives a value per draw, so 
 estimate (a single row of ones) and its bootstrap.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
@@ -27,28 +27,30 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Resampled:
+class Outcomes:
     """Held-out predictions beside the truth, for a set of decisions.
 
-    `outputs` has shape (repeats, rows, outputs), and is NaN where a row was not scored.
+    `outputs` has shape (repeats, rows, outputs), and is NaN where a row was not scored. `is_guess` says that they come
+    from a model that knows nothing, whose scores are those of chance.
     """
 
     truth: np.ndarray
     outputs: np.ndarray
     decisions: np.ndarray
     speakers: np.ndarray
+    is_guess: bool = field(default=False, kw_only=True)
 
     random_state = 0
 
     def subset(self, rows: np.ndarray) -> Self:
         """The outcomes of some rows."""
-        predictions = {"outputs": self.outputs[:, rows], "decisions": self.decisions[:, rows]}
-        return replace(self, truth=self.truth[rows], speakers=self.speakers[rows], **predictions)
+        outputs, decisions = self.outputs[:, rows], self.decisions[:, rows]
+        return replace(self, truth=self.truth[rows], outputs=outputs, decisions=decisions, speakers=self.speakers[rows])
 
-    def with_outputs(self, outputs: np.ndarray) -> Self:
+    def with_outputs(self, outputs: np.ndarray, *, is_guess: bool = False) -> Self:
         """Another model's outcomes for the same rows. It is scored only where this one is."""
         masked = np.where(self.scored[..., None], outputs, np.nan)
-        return replace(self, outputs=masked, decisions=np.nan_to_num(masked).argmax(axis=2))
+        return replace(self, outputs=masked, decisions=np.nan_to_num(masked).argmax(axis=2), is_guess=is_guess)
 
     @property
     def scored(self) -> np.ndarray:
@@ -68,7 +70,9 @@ class Resampled:
     def metrics(self, weights: np.ndarray) -> dict[str, np.ndarray]:
         """Every metric for each row of weights, averaged over repeats."""
         repeats = [self._of_repeat(repeat, kept, weights[:, kept]) for repeat, kept in enumerate(self.scored)]
-        return {name: np.mean([repeat[name] for repeat in repeats], axis=0) for name in repeats[0]}
+        found = {name: np.mean([repeat[name] for repeat in repeats], axis=0) for name in repeats[0]}
+        by_chance = self.chance() if self.is_guess else {}
+        return found | {name: np.full(len(weights), value) for name, value in by_chance.items()}
 
     def point(self) -> dict[str, float]:
         """The metrics, with no intervals."""
@@ -92,6 +96,14 @@ class Resampled:
     def estimate(self, metric: str) -> Estimate:
         """One metric with its interval."""
         return self.interval(self.draws[metric])
+
+    def chance(self) -> dict[str, float]:
+        """The scores of guessing, for those metrics in which they do not depend on the guesses."""
+        raise NotImplementedError
+
+    def partial_correlation(self, covariates: np.ndarray) -> Estimate | None:
+        """Pearson's r of ratings and the truth, once each has lost what some columns explain of it."""
+        return None
 
     def as_confound(self) -> dict[str, float | bool]:
         """If these are the outcomes of a confound alone: its scores, and as `alarm`, whether it clearly predicts."""

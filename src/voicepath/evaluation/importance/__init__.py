@@ -1,0 +1,1 @@
+"""Which features matter to the models of a study."""

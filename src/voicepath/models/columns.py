@@ -1,0 +1,42 @@
+"""Which columns of a manifest a fitted model reads, besides the audio."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from voicepath.models.base import outputs_of
+from voicepath.models.walking import walk
+
+_OF_THE_AUDIO = ("path", "start", "end", "channel", "task", "item")
+_N_ROWS_TRIED = 3
+
+
+def columns_read(fitted: Any, X: pd.DataFrame) -> list[str]:
+    """The columns without which a model fails, or gives another answer, for a row that it can score.
+
+    A pipeline can read a column in any way, so it is asked. One that drops the spans of its recordings is refused.
+    """
+    list(walk(fitted, X[:1]))
+    for position in range(min(len(X), _N_ROWS_TRIED)):
+        row = X.iloc[[position]]
+        answer = _answer(fitted, row)
+        if np.isfinite(answer).all():
+            break
+    else:
+        return []
+
+    def matters(columns: list[Any]) -> bool:
+        return not np.allclose(_answer(fitted, row.drop(columns=columns)), answer, rtol=1e-6, atol=1e-9)
+
+    candidates = [name for name in X if name not in _OF_THE_AUDIO]
+    return [str(name) for name in candidates if matters([name])] if matters(candidates) else []
+
+
+def _answer(fitted: Any, row: pd.DataFrame) -> np.ndarray:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return outputs_of(fitted, row)
+    except Exception:  # whatever a user's own step raises for a column that it misses
+        return np.array(np.nan)
