@@ -13,7 +13,6 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 from scipy import fft, signal
-from voicepath.evaluation.target import Classes
 
 import voicepath as vp
 from tests.references import rooms
@@ -31,6 +30,8 @@ from voicepath.extraction.measurements import Measurements
 from voicepath.features import FeatureExtractor
 from voicepath.screening.chain.rooms import Chain
 from voicepath.screening.chain.traces import CodecTraces
+from voicepath.targets.choosing import TargetColumn
+from voicepath.targets.classes import Classes
 
 SEED, PER_CLASS, POOL, PLANTED_POOL, TRIALS = 31, 30, 120, 45, 100
 Change = Callable[[np.ndarray, int, np.random.Generator], np.ndarray]
@@ -141,7 +142,7 @@ def planted() -> pd.DataFrame:
 def gathered(name: str) -> Cohort:
     data = vp.datasets.make_cohort(200, effect=2.5, random_state=SEED) if name == "synthetic" else manifest(name)
     data = data.drop_duplicates("speaker").assign(label=lambda rows: rows["label"].astype(object).fillna("unknown"))
-    return gather(data, None, None, "label", (), ratings=False)
+    return gather(data, TargetColumn(Classes, "label"))
 
 
 def alarms_in(cohort: Cohort, rows: np.ndarray, ill: np.ndarray, seed: int = SEED) -> pd.Series:
@@ -149,13 +150,14 @@ def alarms_in(cohort: Cohort, rows: np.ndarray, ill: np.ndarray, seed: int = SEE
     people = pd.DataFrame({"speaker": rows.astype(str), "label": np.where(ill, "pathological", "healthy")})
     part = replace(
         cohort,
-        rows=people,
+        manifest=people,
+        codecs_sought=cohort.codecs_sought[rows],
         sets=(StudySet("", np.ones(len(rows), bool), ()),),
         quality=Measurements(cohort.quality.table.iloc[rows].reset_index(drop=True), [()] * len(rows)),
         chain=cohort.chain.iloc[rows].reset_index(drop=True),
         duplicates=[],
     )
-    target = Classes.from_column(people["label"])
+    target = TargetColumn(Classes, "label").target(people, None)
     protocol = make_protocol(5, 1, people, target.y, part.groups, seed)
     design = Design(part, target, None, protocol, False, (), seed, "", "")
     guesses = target.outcomes(np.full((1, len(rows), 2), 0.5), np.zeros((1, len(rows)), int), part.groups, seed)
@@ -180,10 +182,10 @@ def true_classes() -> dict[str, tuple[Cohort, np.ndarray, np.ndarray]]:
     """The rows of the better and of the worse voices, in groups that should share a chain."""
     found = {}
     for name in ("phrase", "a_n", "voiced", "synthetic"):
-        healthy = gathered(name).rows["label"] == "healthy"
+        healthy = gathered(name).manifest["label"] == "healthy"
         found[name] = gathered(name), np.flatnonzero(healthy), np.flatnonzero(~healthy)
     pvqd = gathered("pvqd")
-    for site, rows in pvqd.rows.groupby("site"):
+    for site, rows in pvqd.manifest.groupby("site"):
         ranked = rows["capev_severity"].dropna().sort_values().index.to_numpy()
         if (third := len(ranked) // 3) >= 8:
             found[f"pvqd {site}, outer thirds of severity"] = pvqd, ranked[:third], ranked[-third:]

@@ -1,6 +1,6 @@
 """The figures in docs/importance.md. Usage: python -m benchmarks.importance CACHE_FOLDER PART...
 
-The parts are speed, trees, planted and shuffled. trees needs the shap package.
+The parts are speed, planted and shuffled.
 """
 
 import sys
@@ -11,11 +11,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.ensemble import RandomForestClassifier
 
 import voicepath as vp
 from tests.references.corpora import corpus
-from voicepath.explanation.trees import tree_shap
 from voicepath.models.estimators.catalog import CLASSIFIERS
 
 NAMES = (*CLASSIFIERS, "kernel_mean")
@@ -38,18 +36,6 @@ def speed(memory):
 def voiced_table(memory):
     data = corpus("voiced")
     return data[["speaker", "label"]], vp.features.FeatureExtractor(memory=memory).extract(data).table
-
-
-def trees(memory):
-    import shap
-
-    data, table = voiced_table(memory)
-    X = table.fillna(table.median()).fillna(0).to_numpy()
-    forest = RandomForestClassifier(200, random_state=0).fit(X, data["label"])
-    explainer = shap.TreeExplainer(forest)
-    difference = np.abs(tree_shap(forest, X)[0] - explainer.shap_values(X)).max()
-    ratio = timed(tree_shap, forest, X) / timed(explainer.shap_values, X)
-    print(f"TreeSHAP: largest difference from shap {difference:.0e}, time ratio {ratio:.2f}")
 
 
 def importance_of(name, data, table, labels):
@@ -89,4 +75,4 @@ def shuffled(memory, n_trials=5):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", vp.errors.VoicepathWarning)
     for part in sys.argv[2:]:
-        {"speed": speed, "trees": trees, "planted": planted, "shuffled": shuffled}[part](sys.argv[1])
+        {"speed": speed, "planted": planted, "shuffled": shuffled}[part](sys.argv[1])

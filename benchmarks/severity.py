@@ -16,7 +16,7 @@ from benchmarks.results import is_set_aside
 from tests.references.corpora import ROOT, corpus
 from voicepath.evaluation.robustness import CONDITIONS
 from voicepath.extraction.resources import using
-from voicepath.models.fitting import fit_copy
+from voicepath.models.fitting import TrainingSet
 from voicepath.models.scoring import score
 
 SEVERITY = "capev_severity"
@@ -79,7 +79,7 @@ def designs():
     X = vp.preprocessing.Resample(16000).transform(vp.preprocessing.RemoveOffset().transform(data))
     y, errors = data[SEVERITY].to_numpy(), []
     for train, test in vp.SpeakerKFold().split(data, y):
-        fitted = fit_copy(search, X.iloc[train], y[train], data["speaker"].to_numpy()[train])
+        fitted = TrainingSet(X, y, data["speaker"].to_numpy()).take(train).fit(search)
         errors += list(score(fitted, X.iloc[test], None).decisions - y[test])
         chosen = next(name for name, model in bare.items() if repr(model) == repr(fitted.best_params_["design"]))
         print(f"  chose {chosen}, with an inner RMSE of {-fitted.best_score_:.2f}", flush=True)

@@ -1,6 +1,8 @@
 """Workers start only when they pay, and never change a result."""
 
 import os
+import pickle
+import threading
 import time
 
 import numpy as np
@@ -39,17 +41,25 @@ def test_folds_in_workers_give_the_same_study(cohort, eager_workers):
 
 
 @pytest.mark.slow
-def test_the_workers_of_a_search_measure_nothing_that_is_known(cohort, tmp_path):
+def test_the_workers_of_a_search_share_their_measurements_through_memory(cohort, tmp_path):
     log = tmp_path / "log"
-    model = vp.make_model(features=[Logged(str(log))], classifier="svm")
+    model = vp.make_model(features=[Logged(str(log))], classifier="svm", memory=tmp_path / "cache")
     search = GridSearchCV(model, {"C": [0.3, 3]}, cv=vp.SpeakerKFold(3), n_jobs=2, refit=False)
     first = search.fit(cohort, cohort["label"]).cv_results_["mean_test_score"]
     n_measured = log.stat().st_size
-    assert len(cohort) <= n_measured < 1.5 * len(cohort)  # two workers can meet on a recording
+    assert len(cohort) <= n_measured <= 2 * len(cohort)  # each of two workers may meet a recording first
     for n_jobs in (1, 2):
         again = search.set_params(n_jobs=n_jobs).fit(cohort, cohort["label"]).cv_results_["mean_test_score"]
         np.testing.assert_array_equal(again, first)
     assert log.stat().st_size == n_measured
+
+
+@pytest.mark.slow
+def test_pickling_an_extractor_beside_workers_starts_no_thread(eager_workers):
+    list(workers.run_in_parallel(4 * [os.getpid], 2))
+    threads = set(threading.enumerate())
+    pickle.dumps(vp.features.FeatureExtractor())
+    assert set(threading.enumerate()) <= threads
 
 
 @pytest.mark.parametrize("name", ["lightgbm", "xgboost"])

@@ -7,8 +7,10 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
+import shap
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from scipy.special import softmax
 from sklearn import ensemble
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -24,15 +26,15 @@ from sklearn.tree import DecisionTreeRegressor
 
 import voicepath as vp
 from voicepath.explanation.kernels import integrated_gradients
-from voicepath.explanation.models import credit_of
+from voicepath.explanation.models import contributions_of
 from voicepath.explanation.sampling import sampled_shapley
 from voicepath.explanation.trees import tree_shap
 from voicepath.features import CPP, Frames
 from voicepath.models import Calibrated, Conformal, TaskFusion, Tuned, Voting, make_classifier, make_table_regressor
-from voicepath.models.base import classes_of
 from voicepath.models.estimators.catalog import CLASSIFIERS
 from voicepath.models.scoring import score
 from voicepath.selection import InformationGain
+from voicepath.targets.choosing import target_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::voicepath.errors.VoicepathWarning")
 PLANTED = ["up_a", "up_b", "down"]
@@ -58,11 +60,10 @@ def study(model, data, X, **settings):
 
 def explained(model, X, reference):
     """The credit, which must reach the model's outputs before any residue is shared out."""
-    classes = classes_of(model)
-    credit = credit_of(model, X, lambda: reference, classes)
-    outputs = score(model, X, classes, decline=False).outputs[:, : credit.baseline.shape[1]]
-    np.testing.assert_allclose(credit.outputs, outputs, atol=1e-4)
-    return pd.Series(np.abs(credit.parts[credit.scored]).mean(axis=(0, 2)), credit.names)
+    contributions = contributions_of(model, X, lambda: reference, target_of(model))
+    outputs = score(model, X, decline=False).outputs[:, : contributions.baseline.shape[1]]
+    np.testing.assert_allclose(contributions.outputs, outputs, atol=1e-4)
+    return pd.Series(np.abs(contributions.parts[contributions.scored]).mean(axis=(0, 2)), contributions.names)
 
 
 def test_treeshap_equals_the_sum_over_all_coalitions():
@@ -104,11 +105,11 @@ def test_sampling_splits_an_interaction_evenly_and_finds_a_feature_in_a_wide_tab
     def predict(X):
         return X[:, :1] * X[:, 1:2] + X[:, 2:3]
 
-    credit = sampled_shapley(predict, np.array([[2.0, 3, 5, 7]]), np.zeros((1, 4)), np.arange(4))
-    assert credit.parts.ravel().tolist() == [3, 3, 5, 0]
+    contributions = sampled_shapley(predict, np.array([[2.0, 3, 5, 7]]), np.zeros((1, 4)), np.arange(4))
+    assert contributions.parts.ravel().tolist() == [3, 3, 5, 0]
     wide = np.random.default_rng(0).normal(size=(30, 2000))
-    credit = sampled_shapley(lambda X: X[:, 5:6], wide, np.zeros((1, 2000)), np.arange(2000))
-    np.testing.assert_allclose(credit.parts[:, 5, 0], wide[:, 5])
+    contributions = sampled_shapley(lambda X: X[:, 5:6], wide, np.zeros((1, 2000)), np.arange(2000))
+    np.testing.assert_allclose(contributions.parts[:, 5, 0], wide[:, 5])
 
 
 def test_a_linear_model_gives_its_closed_form():
@@ -150,7 +151,7 @@ def test_each_classifier_credits_the_features_that_made_the_labels(name):
 def test_credit_passes_through_wrappers_and_pipelines_of_tables(model, column):
     data, X = people(n_noise=3)
     data["grade"] = np.digitize(data["rating"], [-1, 1])
-    fitted = vp.models.fitting.fit_copy(model, X, data[column], data["speaker"].to_numpy())
+    fitted = vp.models.TrainingSet(X, data[column].to_numpy(), data["speaker"].to_numpy()).fit(model)
     assert set(explained(fitted, X[:30], X).nlargest(3).index) == set(PLANTED)
 
 
@@ -289,29 +290,32 @@ def test_the_report_has_both_plots_and_builds_its_numbers_once(planted, tmp_path
     assert 'alt="Beeswarm of attributions"' in page
 
 
-@pytest.mark.extra
 @pytest.mark.parametrize(
-    "model",
+    ("model", "n_classes", "raw"),
     [
-        ensemble.RandomForestClassifier(20, class_weight="balanced"),
-        ensemble.ExtraTreesRegressor(20),
-        ensemble.GradientBoostingClassifier(n_estimators=20),
-        ensemble.HistGradientBoostingRegressor(max_iter=20),
+        (ensemble.RandomForestClassifier(20, class_weight="balanced"), 3, "predict_proba"),
+        (ensemble.ExtraTreesRegressor(20), 9, "predict"),
+        (ensemble.GradientBoostingClassifier(n_estimators=10), 3, "decision_function"),
+        (ensemble.HistGradientBoostingClassifier(max_iter=10), 2, "decision_function"),
+        (make_classifier("xgboost", n_estimators=10).estimator, 3, "predict_proba"),
+        (make_classifier("lightgbm", n_estimators=10).estimator, 2, "predict_proba"),
     ],
+    ids=lambda value: type(value).__name__,
 )
-def test_treeshap_equals_shaps(model):
-    shap = pytest.importorskip("shap")
+@pytest.mark.filterwarnings("ignore:X does not have valid")
+def test_treeshap_adds_up_to_the_raw_outputs_of_each_kind_of_ensemble(model, n_classes, raw):
     data, X = people()
     X = X.iloc[:, 2:].to_numpy()
-    model.fit(X, data["label" if hasattr(model, "predict_proba") else "rating"])
-    expected = shap.TreeExplainer(model).shap_values(X).reshape(*X.shape, -1)
-    np.testing.assert_allclose(tree_shap(model, X)[0], expected, atol=1e-9)
+    model.fit(X, pd.qcut(data["rating"], n_classes, labels=False))
+    parts, baseline = tree_shap(model, X)
+    found, expected = baseline + parts.sum(axis=1), getattr(model, raw)(X).reshape(len(X), -1)
+    if not type(model).__module__.startswith("sklearn"):  # a booster's raw outputs are margins
+        found = softmax(np.c_[np.zeros(len(X)), found] if n_classes == 2 else found, axis=1)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
-@pytest.mark.extra
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_shaps_plots_take_the_attributions(planted):
-    shap = pytest.importorskip("shap")
     explanation = planted[0].attributions().to_shap()
     for draw, given in (("beeswarm", explanation), ("bar", explanation), ("waterfall", explanation[0])):
         getattr(shap.plots, draw)(given, show=False)

@@ -7,7 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import voicepath as vp
 from voicepath.cli import app
-from voicepath.evaluation.grid import running
+from voicepath.evaluation.folds import Runner
 
 pytestmark = pytest.mark.filterwarnings("ignore::voicepath.errors.VoicepathWarning")
 FOREST = {"rf": {"n_estimators": 5}}
@@ -61,7 +61,7 @@ def test_each_recording_is_measured_once_and_each_selector_fitted_once_a_fold(vi
 
 
 def test_an_interrupted_grid_resumes_and_other_data_or_settings_do_not(visits, tmp_path, monkeypatch):
-    fits, stop, test = [], [1], running._Job._test
+    fits, stop, test = [], [1], Runner._test
 
     def counted(*arguments):
         if len(fits) in stop:
@@ -75,7 +75,7 @@ def test_an_interrupted_grid_resumes_and_other_data_or_settings_do_not(visits, t
         board = vp.benchmark(data, features=["cpp"], classifier=classifiers, output=tmp_path, **FOLDS | settings)
         return len(fits), board["auc"].tolist()
 
-    monkeypatch.setattr(running._Job, "_test", counted)
+    monkeypatch.setattr(Runner, "_test", counted)
     with pytest.raises(KeyboardInterrupt):
         fits_of()
     stop.clear()

@@ -14,6 +14,8 @@ from voicepath.evaluation.cohort import gather
 from voicepath.features import FeatureExtractor
 from voicepath.screening.chain.rooms import Chain
 from voicepath.screening.chain.traces import CodecTraces
+from voicepath.targets.choosing import TargetColumn
+from voicepath.targets.classes import Classes
 
 RATE = 25000
 COLUMNS = FeatureExtractor([Chain(), CodecTraces()]).get_feature_names_out()
@@ -89,7 +91,7 @@ def test_a_span_is_judged_by_the_pauses_of_its_file_unless_the_file_is_shared(vo
     spans = pd.DataFrame({"path": path, "start": [0.6, 1.6], "end": [1.4, 2.4], "speaker": "a", "label": "healthy"})
     other = pd.DataFrame({"path": [voice], "speaker": "c", "label": "pathological"})
     for speakers, judged in (("a", True), (["a", "b"], False)):
-        cohort = gather(pd.concat([spans.assign(speaker=speakers), other]), None, None, "label", (), ratings=False)
+        cohort = gather(pd.concat([spans.assign(speaker=speakers), other]), TargetColumn(Classes, "label"))
         assert cohort.chain["chain_snr_db"].notna().tolist() == [judged, judged, False]
 
 

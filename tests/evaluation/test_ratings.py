@@ -8,12 +8,12 @@ import pytest
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import cohen_kappa_score
-from voicepath.models.outputs import without_interval
 
 import voicepath as vp
 from voicepath.cli import app
 from voicepath.models import make_table_regressor
 from voicepath.targets.rating_metrics import RatingOutcomes
+from voicepath.targets.ratings import as_outputs
 
 
 def people(n=120, seed=0):
@@ -42,7 +42,7 @@ def test_a_draw_equals_scipy_and_scikit_learn_on_the_resampled_rows():
     random = np.random.default_rng(0)
     truth = random.integers(0, 4, 50).astype(float)
     predicted = np.clip(truth + random.normal(0.2, 0.7, 50), 0, 3).round(1)
-    outcomes = RatingOutcomes(truth, without_interval(predicted)[None], np.zeros((1, 50)), np.arange(50) // 2)
+    outcomes = RatingOutcomes(truth, as_outputs(predicted)[None], np.zeros((1, 50)), np.arange(50) // 2)
     rows = np.repeat(np.arange(50), outcomes.weights()[1].astype(int))
     a, b = truth[rows], predicted[rows]
     expected = {

@@ -9,9 +9,10 @@ from sklearn import metrics
 
 from tests.references import proc
 from voicepath.evaluation import cohort_table, delong
-from voicepath.evaluation.metrics.delong import calibration, permute_labels
 from voicepath.evaluation.metrics.matched import matched_auc
+from voicepath.evaluation.permutation import permute_labels
 from voicepath.stats.univariate import effects, holm
+from voicepath.targets.calibration import calibration
 from voicepath.targets.class_metrics import ClassOutcomes
 
 

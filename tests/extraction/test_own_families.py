@@ -1,17 +1,17 @@
-"""A user's own family: its bugs are raised, and the cache never hides an edit."""
+"""A user's own family: its bugs are raised, and it is cached beyond one call only if it sets its version."""
 
-import importlib
-import re
-import sys
 import textwrap
 
+import numpy as np
 import pytest
+from joblib import parallel_config
 from sklearn.pipeline import make_pipeline
 
 import voicepath as vp
-from voicepath.audio import recording
-from voicepath.features import Family, Feature, FeatureExtractor, clear_cache
+from tests.features.stuck import Unversioned
+from voicepath.features import CPP, Family, Feature, FeatureExtractor, Quality, clear_cache
 from voicepath.models import make_classifier
+from voicepath.preprocessing import Step
 
 
 def notebook(cell, body="return {'x': 1}", inside="pass"):
@@ -32,60 +32,49 @@ def value_of(names, voice, folder):
     return FeatureExtractor([names["Mine"]()], memory=folder).transform([voice])["mine_x"][0]
 
 
-EDITS = {
-    "a method": ("", "return {'x': N}", "pass"),
-    "a class attribute": ("", "return {'x': self.k}", "k = N"),
-    "a default argument": ("", "return self.get()", "def get(self, k=N): return {'x': k}"),
-    "a global": ("K = N", "return {'x': K}", "pass"),
-    "a global in a comprehension": ("K = [N]", "return {'x': sum(K[0] for _ in 'a')}", "pass"),
-    "a helper's global": ("K = N\ndef f(): return K", "return {'x': f()}", "pass"),
-    "a cached helper": ("import functools\n@functools.cache\ndef f(): return N", "return {'x': f()}", "pass"),
-    "a closure": ("f = (lambda k: lambda: k)(N)", "return {'x': f()}", "pass"),
-    "an object of settings": ("import types\nS = types.SimpleNamespace(f=lambda: N)", "return {'x': S.f()}", "pass"),
-    "a property": ("", "return {'x': self.k}", "k = property(lambda self: N)"),
-    "a large array": ("import numpy\nA = numpy.zeros(9999)\nA[5000] = N", "return {'x': A.sum()}", "pass"),
-    "what cannot be pickled": ("import itertools\nG = (N for _ in itertools.count())", "return {'x': next(G)}", "pass"),
-}
-
-
-@pytest.mark.parametrize("edit", EDITS)
-def test_an_edit_is_not_hidden_by_the_cache(edit, voice, tmp_path):
-    versions = [notebook(*(re.sub(r"\bN\b", number, text) for text in EDITS[edit])) for number in "12"]
-    assert [value_of(names, voice, tmp_path) for names in versions] == [1, 2]
-
-
-def test_a_change_to_a_global_or_a_file_is_seen_without_defining_the_family_again(voice, tmp_path):
+def test_an_edit_to_a_family_with_no_version_is_never_hidden_by_the_cache(voice, tmp_path):
+    """Nothing in the code of a family that reads a script or a table changes when that file does."""
     file = tmp_path / "k.txt"
-    by_global, by_file = (
-        notebook("", "return {'x': K}"),
-        notebook("", f"return {{'x': len(open({str(file)!r}).read())}}"),
-    )
+    names = notebook("import pandas as pd", f"return {{'x': pd.read_table({str(file)!r}).size}}")
     for count in (1, 2):
-        by_global["K"] = count
-        file.write_text("k" * count)
-        assert value_of(by_global, voice, tmp_path / "cache") == value_of(by_file, voice, tmp_path / "cache") == count
+        file.write_text("k\n" + count * "1\n")
+        assert value_of(names, voice, tmp_path / "cache") == count
+    assert [path.name for path in (tmp_path / "cache").iterdir()] == [".gitignore"]
 
 
-def test_an_edit_to_an_imported_helper_is_seen(voice, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    for text in ("1", "20"):
-        (tmp_path / "my_helpers.py").write_text(f"def f(): return {text}")
-        monkeypatch.delitem(sys.modules, "my_helpers", raising=False)
-        importlib.invalidate_caches()
-        assert value_of(notebook("", "import my_helpers; return {'x': my_helpers.f()}"), voice, None) == int(text)
+def test_a_subclass_does_not_inherit_the_version_that_would_let_it_be_cached(voice):
+    class Mine(CPP):
+        def measure(self, analysis):
+            return {"cpps_db": next(answers)}
+
+    answers = iter([1, 2])
+    assert [Mine().transform([voice])["cpp_cpps_db"][0] for _ in range(2)] == [1, 2]
 
 
-def test_a_family_that_is_unchanged_is_cached(voice, write, tmp_path, monkeypatch):
-    path, decoded, decode = write("a.wav", voice.samples), [], recording.decode
-    monkeypatch.setattr(recording, "decode", lambda *arguments: decoded.append(1) or decode(*arguments))
-    for _ in range(2):
+def test_a_family_with_no_version_is_measured_once_in_a_study_whatever_the_workers(cohort, tmp_path, eager_workers):
+    with parallel_config(backend="threading"):
+        vp.evaluate(vp.make_model(features=[Unversioned(str(tmp_path / "log"))]), cohort[:12], cv=3, n_jobs=2).to_dict()
+    assert (tmp_path / "log").stat().st_size == 12
+
+
+def test_two_steps_of_one_name_are_told_apart_within_a_call(voice):
+    def scaling(factor):
+        return type("Scale", (Step,), {"apply": lambda self, samples, rate: factor * samples})()
+
+    loud, soft = (scaling(factor).transform([voice])[0] for factor in (1, 0.1))
+    levels = Quality().transform([loud, soft])["quality_level_db"]
+    assert levels[0] - levels[1] == pytest.approx(20, abs=0.1)
+
+
+def test_a_family_with_a_version_is_cached_until_that_or_a_setting_changes(voice, tmp_path):
+    def value(number, version, weights):
+        inside = f"version = {version}; __init__ = lambda self, weights: setattr(self, 'weights', weights)"
+        family = notebook("", f"return {{'x': {number} + self.weights.sum()}}", inside)["Mine"](weights)
         clear_cache()
-        value_of(
-            notebook("import numpy as np\nfrom scipy.stats import skew", "return {'x': np.abs(skew([1, 2, 4]))}"),
-            path,
-            tmp_path / "c",
-        )
-    assert len(decoded) == 1
+        return FeatureExtractor([family], memory=tmp_path).transform([voice])["mine_x"][0]
+
+    zeros, one = np.zeros(9999), np.eye(1, 9999, 5000)[0]
+    assert [value(1, 1, zeros), value(5, 1, zeros), value(5, 2, zeros), value(5, 2, one)] == [1, 1, 5, 6]
 
 
 @pytest.mark.parametrize(

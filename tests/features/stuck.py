@@ -26,12 +26,10 @@ class Logged(Family):
     """Adds a byte to a file for each recording that it measures, in whichever process."""
 
     name = "logged"
+    version = 1
 
     def __init__(self, log):
         self.log = log
-
-    def identity(self):
-        return self.log
 
     def features(self):
         return [Feature("sd")]
@@ -40,3 +38,7 @@ class Logged(Family):
         with Path(self.log).open("ab") as file:
             file.write(b".")
         return {"sd": analysis.samples.std()}
+
+
+class Unversioned(Logged):
+    """The same, with no version of its own."""

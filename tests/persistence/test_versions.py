@@ -60,8 +60,8 @@ def test_each_rise_in_a_version_has_its_migration():
 def test_every_public_estimator_can_be_saved():
     modules = (vp.preprocessing, vp.features, vp.selection, vp.models)
     public = [getattr(module, name) for module in modules for name in module.__all__]
-    estimators = {kind for kind in public if isinstance(kind, type) and hasattr(kind, "fit")}
-    assert estimators - set(CLASSES.values()) == {Family, Step}
+    estimators = {kind for kind in public if isinstance(kind, type) and hasattr(kind, "get_params")}
+    assert estimators - set(CLASSES.values()) == {Family, Step, vp.models.Wrapper}  # the base classes
 
 
 if __name__ == "__main__":

@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voicepath.models.base import outputs_of
-from voicepath.models.walking import walk
+from voicepath.models.base import is_skipped, outputs_of
+from voicepath.models.walking import has_extractor, parts_in, walk
+from voicepath.extraction.family import TableTransformer
+from voicepath.preprocessing import Step
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
 
 _OF_THE_AUDIO = ("path", "start", "end", "channel", "task", "item")
 _N_ROWS_TRIED = 3
@@ -18,6 +22,8 @@ def columns_read(fitted: Any, X: pd.DataFrame) -> list[str]:
 
     A pipeline can read a column in any way, so it is asked. One that drops the spans of its recordings is refused.
     """
+    if _reads_only_audio(fitted):
+        return []
     list(walk(fitted, X[:1]))
     for position in range(min(len(X), _N_ROWS_TRIED)):
         row = X.iloc[[position]]
@@ -32,6 +38,17 @@ def columns_read(fitted: Any, X: pd.DataFrame) -> list[str]:
 
     candidates = [name for name in X if name not in _OF_THE_AUDIO]
     return [str(name) for name in candidates if matters([name])] if matters(candidates) else []
+
+
+def _reads_only_audio(model: Any) -> bool:
+    """Whether the manifest goes straight to extractors, or to `Covariates`, which names its own columns."""
+    if isinstance(model, TableTransformer):
+        return True
+    if isinstance(model, Pipeline):
+        steps = (step for _, step in model.steps if not (is_skipped(step) or isinstance(step, Step)))
+        return _reads_only_audio(next(steps, None))
+    is_known = type(model).__module__.startswith(("sklearn.", "voicepath.")) and has_extractor(model)
+    return is_known and not isinstance(model, ColumnTransformer) and all(map(_reads_only_audio, parts_in(model)))
 
 
 def _answer(fitted: Any, row: pd.DataFrame) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Which rows of a model's input reach one of its parts."""
 
+from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,9 @@ def with_every_row(part: Any, X: Any) -> Route:
 
 def n_rows_of(X: Any) -> int:
     """The length of any input; 0 for None."""
-    return 0 if X is None else X.shape[0] if hasattr(X, "shape") else len(X)
+    if X is None:
+        return 0
+    return X.shape[0] if hasattr(X, "shape") else len(X if isinstance(X, Sized) else np.asarray(X))
 
 
 def places_of(route: Route) -> np.ndarray:

@@ -191,7 +191,7 @@ class VoiceModel(Wrapper):
         self.checks_ = self._learn_checks(spans, training.groups) if self.screen else {}
         self.tasks_ = learned_tasks(self.estimator_, self.checks_)
         self.segments_visits_ = names_a_task_of_visits(self.tasks_)
-        self.manifest_columns_ = [] if self.built_from else columns_read(self.estimator_, training.X)
+        self.manifest_columns_ = columns_read(self.estimator_, training.X)
 
     def rate_for(self, quality: pd.DataFrame) -> int:
         """The rate at which this model would work on some training recordings.

@@ -89,6 +89,11 @@ def speech_evidence(analysis: Analysis, start: float | None = None, end: float |
     return 0.0 if found is None else float(np.dot(_SPEECH_WEIGHTS, found) + _SPEECH_OFFSET)
 
 
+def sound_duration(analysis: Analysis) -> float:
+    """The seconds of loud sound from which `speech_evidence` judges a whole recording."""
+    return len(_loud_frames(analysis, None, None)) * FRAME_STEP_S
+
+
 def which_vowel(analysis: Analysis, start: float | None = None, end: float | None = None) -> str:
     """The corner vowel that a sustained sound is nearest to.
 

@@ -1,4 +1,4 @@
-"""What a model's training recordings were like, and whether a new one is like them."""
+"""The out-of-distribution check: what a model's training recordings were like, and whether a new one is like them."""
 
 from typing import Self
 
@@ -11,7 +11,7 @@ from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Family, Feature
 from voicepath.extraction.measurements import join_reasons
 from voicepath.features import FeatureExtractor
-from voicepath.screening.articulation import SURELY_SPEECH, SURELY_VOWEL, speech_evidence, which_vowel
+from voicepath.screening.articulation import SURELY_SPEECH, SURELY_VOWEL, sound_duration, speech_evidence, which_vowel
 from voicepath.screening.chain.rooms import Chain
 from voicepath.screening.sentence import Sentence, Sounds
 from voicepath.screening.sources.rules import other_source
@@ -29,6 +29,7 @@ _VOWELS = ("a", "i", "u")
 _ONE_VOWEL_SHARE = 0.9
 _STRAY_SHARE = 0.02  # of the training recordings, which may be of another kind without making that kind familiar
 _MARGIN_DB = 1.0
+_ENOUGH_SOUND_S = 1.5  # in less, one break in a vowel can move the spectrum as much as speech does
 # Noise hides the consonants, so that speech seems steady and fits its sentence badly.
 _LOWEST_SNR_DB, _MASKING_SNR_DB, _ALLOWANCE_FOR_NOISE = 15.0, 24.0, 1.0
 _USUAL_LOWEST_SNR_DB, _USUAL_SLOWEST_FALL_DB = 25.0, -15.0
@@ -40,13 +41,15 @@ class Content(Family):
     """What a recording holds: speech, a sustained vowel and which, or no voice."""
 
     name = "content"
+    version = 2
 
     def features(self) -> list[Feature]:
-        return [Feature("speech_evidence"), *(Feature(f"is_{name}") for name in (*_SOURCES, *_VOWELS))]
+        return [Feature("speech_evidence"), Feature("sound_s"), *(Feature(f"is_{name}") for name in (*_SOURCES, *_VOWELS))]
 
     def measure(self, analysis: Analysis) -> np.ndarray:
         found = other_source(analysis), which_vowel(analysis)
-        return np.array([speech_evidence(analysis), *(name in found for name in (*_SOURCES, *_VOWELS))])
+        flags = [name in found for name in (*_SOURCES, *_VOWELS)]
+        return np.array([speech_evidence(analysis), sound_duration(analysis), *flags])
 
 
 def survey(X: pd.DataFrame) -> pd.DataFrame:
@@ -58,7 +61,7 @@ class OutOfDistributionCheck(BaseEstimator):
     """The task, the words and the rooms of some training recordings. It keeps nothing of any one person.
 
     A check is made only where the training recordings themselves pass it, so a model of pitch glides, coughs or several
-    sentences declines less.
+    sentences abstains less.
     """
 
     def fit(self, X: pd.DataFrame, speakers: np.ndarray | None = None, copies: pd.DataFrame | None = None) -> Self:
@@ -98,7 +101,8 @@ class OutOfDistributionCheck(BaseEstimator):
             reasons[is_other] = OTHER_WORDS
             is_sustained &= is_other
         reasons[self.is_speech_ & is_sustained] = VOWEL_FOR_SPEECH
-        reasons[self.is_vowel_ & (evidence > SURELY_SPEECH)] = SPEECH_FOR_VOWEL
+        trust = np.minimum(table["content_sound_s"].to_numpy() / _ENOUGH_SOUND_S, 1)
+        reasons[self.is_vowel_ & (trust * evidence > SURELY_SPEECH)] = SPEECH_FOR_VOWEL
         for source in self.foreign_sources_:
             reasons[table[f"content_is_{source}"].to_numpy() == 1] = f"not a voice: it sounds like {source}"
         return reasons
@@ -126,7 +130,7 @@ class OutOfDistributionCheck(BaseEstimator):
 def compare_by_task(
     learned: dict[str, OutOfDistributionCheck], manifest: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, the reason to decline it and any caution about its room, by what was learned of its task."""
+    """For each row, the reason to abstain and any caution about its room, by what was learned of its task."""
     reasons, cautions = np.full((2, len(manifest)), "", object)
     for task, familiarity in learned.items():
         is_own = np.ones(len(manifest), bool)
