@@ -89,3 +89,10 @@ def test_the_examples_run(name, cohort, voice, write, tmp_path, monkeypatch):
         runner.run(test)
     pyplot.close("all")
     assert (runner.failures, runner.tries > 0) == (0, True)
+
+
+def test_each_name_in_the_api_page_is_in_the_package_of_its_heading(pytestconfig):
+    sections = (pytestconfig.rootpath / "docs" / "api.md").read_text("utf-8").split("\n## ")[1:]
+    for package, *lines in (text.splitlines() for text in sections if not text.startswith("voicepath.deep")):
+        for full_name in (line.removeprefix("::: ") for line in lines if line):
+            assert public(f"{package}.{full_name.rpartition('.')[2]}") is public(full_name)

@@ -43,3 +43,13 @@ def test_measuring_works_when_numba_has_no_folder_for_its_cache(tmp_path):
     assert done.stdout == "(1, 78)\n"
     assert "Warning" not in done.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="standard error is closed as on POSIX")
+def test_measuring_works_with_a_path_object_in_sys_path_and_no_standard_error():
+    program = (
+        "import pathlib, sys; sys.path.append(pathlib.Path('scripts')); import voicepath as vp;"
+        "print(sys.stderr, vp.features.Acoustic().transform([vp.datasets.synthesize().recording]).iloc[0, 0].round())"
+    )
+    done = subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, preexec_fn=lambda: os.close(2))
+    assert done.stdout == b"None 120.0\n"

@@ -188,3 +188,26 @@ def test_a_test_set_of_one_class_clears_no_confound_and_raises_no_alarm(cohort):
     assert not {"one class", "matched"} & {finding.topic for finding in result.findings}
     assert not any(finding.text.startswith("In the test set, none") for finding in result.findings)
     assert result.cohort().loc["test set: speakers", "pathological"] == "0"
+
+
+def test_age_is_unchecked_if_the_patients_have_none_and_adjust_says_so_too(cohort):
+    data = cohort.assign(age=cohort["age"].where(cohort["label"] == "healthy"))
+    with pytest.warns(vp.errors.VoicepathWarning, match="adjust cannot balance age"):
+        result = vp.evaluate(vp.make_model(features=["cpp"], adjust=["age", "sex"]), data, cv=2, repeats=1)
+    texts = [finding.text for finding in result.findings if "age" in finding.text.split() or "age," in finding.text]
+    assert len(texts) == 2
+    assert all("unchecked" in text for text in texts)
+    assert result.audit.matched_auc is None
+
+
+@pytest.mark.parametrize("target", [None, "true_hnr"])
+def test_a_baseline_that_scores_under_chance_is_chance_and_nothing_is_added_to_it(cohort, target):
+    """Leaving one out pushes a useless predictor far below chance."""
+    data = cohort.sort_values("true_hnr" if target else "label").assign(age=10 * [30, 60, 60, 30]).drop(columns="sex")
+    model = vp.models.make_table_regressor("ridge") if target else vp.models.make_classifier("logistic")
+    result = vp.evaluate(model, data.drop(columns="path"), X=data[["true_jitter"]], target=target, cv="loso")
+    summary = result.summary()
+    pd.testing.assert_series_equal(summary["age_sex"], summary["chance"], check_names=False)
+    assert summary["age_sex"]["pearson" if target else "auc"] == (0 if target else 0.5)
+    assert "no better than chance" in " ".join(str(result).split())
+    assert "added" not in [finding.topic for finding in result.findings]

@@ -120,3 +120,25 @@ def test_workers_give_the_same_scores(visits, eager_workers):
     grid = {"features": ["cpp", "supervector"], "selector": [None, "cfs"], "classifier": [FOREST], "cv": 2}
     alone = vp.benchmark(visits, **grid)
     pd.testing.assert_frame_equal(vp.benchmark(visits, **grid, n_jobs=2), alone)
+
+
+@pytest.mark.parametrize("is_versioned", [True, False])
+def test_a_grid_resumes_only_with_the_same_version_of_each_estimator(visits, tmp_path, monkeypatch, is_versioned):
+    class Counted(GaussianNB):
+        def fit(self, X, y):
+            fits.append(None)
+            return super().fit(X, y)
+
+    def count_fits():
+        fits.clear()
+        vp.benchmark(visits, features=["cpp"], classifier=[Counted()], output=tmp_path, **FOLDS)
+        return len(fits)
+
+    fits = []
+    if not is_versioned:
+        assert [count_fits(), count_fits()] == [2, 2]
+        return
+    Counted.version = 1
+    assert [count_fits(), count_fits()] == [2, 0]
+    monkeypatch.setattr(vp.models.Classifier, "version", 99)
+    assert count_fits() == 2

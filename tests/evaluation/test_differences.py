@@ -2,11 +2,14 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import voicepath as vp
 from benchmarks.comparisons import cross_validated, scorers
 from voicepath.evaluation.metrics.differences import corrected_for_choice, paired_difference
 from voicepath.stats.univariate import holm
+from voicepath.targets.classes import Classes
+from voicepath.targets.ratings import Ratings, as_outputs
 
 
 def test_a_better_model_is_found_among_twelve():
@@ -45,3 +48,29 @@ def test_a_clear_winner_keeps_its_error():
     poor = good.with_outputs(good.outputs + 3)
     corrected = corrected_for_choice([poor, good], "rmse", lowest_wins=True)
     assert corrected.value == pytest.approx(good.point()["rmse"], rel=0.02)
+
+
+@pytest.mark.parametrize("n_speakers", [4, 12, 40])
+@pytest.mark.parametrize("metric", ["auc", "uar", "rmse", "pearson"])
+def test_an_interval_leaves_out_zero_exactly_when_p_is_under_five_percent(metric, n_speakers):
+    random, y = np.random.default_rng(0), np.arange(n_speakers) % 2
+    target = Classes.of(y).with_positive(1) if metric in Classes.compared else Ratings.of(y)
+
+    def outcomes(noise):
+        scores = expit(2 * y - 1 + random.normal(0, noise, n_speakers))
+        outputs = np.c_[1 - scores, scores] if metric in Classes.compared else as_outputs(scores)
+        return target.outcomes(outputs[None], scores[None] > 0.5, names, 0)
+
+    names, tests = np.arange(n_speakers), []
+    for noise in np.linspace(1, 8, 15):
+        tests += [paired_difference(outcomes(0.5), outcomes(noise), metric, refitted=True)]
+    assert [p < 0.05 for _, p in tests] == [low > 0 or high < 0 for (_, low, high), _ in tests]
+    assert any(p < 0.05 for _, p in tests) or n_speakers < 40
+
+
+def test_a_comparison_prints_one_p_and_holds_the_others(cohort):
+    model, tables = vp.models.make_classifier("nb"), {name: cohort[[name]] for name in ("true_hnr", "true_f0")}
+    data = cohort.drop(columns="path")
+    table = vp.compare({name: vp.evaluate(model, data, X=X, cv=2, repeats=1) for name, X in tables.items()})
+    assert [word for word in str(table).split() if word.startswith("p_")] == ["p_auc"]
+    assert {"p_delong", "p_uar", "p_auc_holm"} < set(table)

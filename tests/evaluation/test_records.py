@@ -2,6 +2,7 @@
 
 import datetime
 import shutil
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from joblib import parallel_config
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 import voicepath as vp
@@ -114,3 +116,29 @@ def test_an_undefined_score_has_no_p(sorted_by_class):
 
 def test_holm_does_not_count_nan_as_a_test():
     np.testing.assert_allclose(holm(np.array([0.04, np.nan, 0.01])), [0.04, np.nan, 0.02])
+
+
+def test_a_section_that_fails_is_left_out_and_the_study_is_saved(cohort, tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("a bug")
+
+    result = vp.evaluate(make_classifier("nb"), cohort.drop(columns="path"), X=cohort[["true_hnr"]], cv=2, repeats=1)
+    monkeypatch.setattr("voicepath.evaluation.importance.study.contributions_of", fail)
+    monkeypatch.setattr("voicepath.reporting.study.plot_distribution", fail)
+    with pytest.warns(vp.errors.VoicepathWarning, match="leaves out .* RuntimeError"):
+        page = result.save(tmp_path).read_text("utf-8")
+    assert "leaves out the attributions and the plot of distributions" in page
+    assert 'alt="ROC curves"' in page
+    assert vp.load_result(tmp_path).summary().equals(result.summary())
+
+
+def test_a_study_gives_each_warning_once(cohort):
+    def noisy(table):
+        warnings.warn("the same again", UserWarning, stacklevel=1)
+        return table
+
+    model = make_pipeline(FunctionTransformer(noisy), make_classifier("nb"))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = vp.evaluate(model, cohort.drop(columns="path"), X=cohort[["true_hnr", "true_f0"]], cv=2, repeats=2)
+        result.to_dict(), result.attributions(), result.permutation_test(2)
+    assert [str(warning.message) for warning in caught] == ["the same again"]

@@ -70,7 +70,6 @@ def test_selecting_among_thousands_inside_the_folds_scores_shuffled_labels_at_ch
     assert honest.summary().loc["auc", "estimate"] < 0.6 < leaky.summary().loc["auc", "estimate"]
 
 
-@pytest.mark.slow
 def test_the_default_model_scores_shuffled_labels_at_chance(cohort):
     shuffled = cohort.assign(label=np.random.default_rng(0).permutation(cohort["label"].to_numpy()))
     low, high = vp.evaluate(vp.make_model(), shuffled, repeats=1).summary().loc["auc", ["ci_low", "ci_high"]]

@@ -9,5 +9,7 @@ def engine(incoming, behaviour):
         os._exit(139)
     if behaviour == "hang":
         time.sleep(60)
+    if behaviour == "bug":
+        return [][0]
     print("chatter that must not reach the answers", flush=True)
     return incoming.count

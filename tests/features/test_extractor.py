@@ -14,6 +14,7 @@ from voicepath.engines import child, praat
 from voicepath.errors import VoicepathWarning
 from voicepath.extraction import cache
 from voicepath.features import CPP, Family, Feature, FeatureExtractor, clear_cache, feature_dictionary
+from voicepath.features.analysis import pitch_settings
 from voicepath.models import make_classifier
 from voicepath.preprocessing import Normalize, TrimSilence
 
@@ -143,3 +144,10 @@ def test_every_feature_has_a_meaning_a_source_and_its_unit_in_its_name():
     assert (dictionary[["meaning", "source", "checked_against"]] != "").all(axis=None)
     for unit, suffix in {"Hz": "_hz", "dB": "_db", "%": "_pct"}.items():
         assert dictionary.index[dictionary["unit"] == unit].str.endswith(suffix).all()
+
+
+def test_a_bug_in_an_engines_adapter_is_raised_and_the_engines_own_refusal_is_a_reason(voice):
+    with pytest.raises(IndexError, match="misbehaving.py"):
+        child.call("Engine", "tests.features.misbehaving:engine", voice.samples, "bug")
+    with pytest.raises(child.EngineError, match="Praat: .*pitch"):
+        praat.pitch(voice.samples[:50], 16000, pitch_settings(75, 600), "")

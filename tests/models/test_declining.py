@@ -11,6 +11,7 @@ from tests.references.corpora import centred, corpus
 from voicepath.datasets import synthesize
 from voicepath.persistence.probes import probe_recordings
 from voicepath.preprocessing import AddPauses, ColouredNoise, Room, resample
+from voicepath.screening.distribution import OutOfDistributionCheck
 
 pytestmark = pytest.mark.filterwarnings("ignore::voicepath.errors.VoicepathWarning")
 CHEAP = {"features": ["flux"], "classifier": "logistic"}
@@ -118,3 +119,11 @@ def test_a_worse_room_than_any_in_training_is_scored_and_named(phrase_model, phr
     assert table["p_healthy"].notna().all()
     assert table["problem"].str.contains(caution).all()
     assert phrase_model.predict_table(phrases[100:])["problem"].str.contains(caution).sum() <= 1
+
+
+def test_at_most_one_in_300_pieces_of_a_disordered_vowel_is_refused(corpora):
+    rows = corpus("voiced")
+    check = OutOfDistributionCheck().fit(corpus("a_n")[:30])
+    assert check.is_vowel_
+    pieces = pd.concat([rows.assign(start=start, end=start + 1.2) for start in (0, 1.2, 2.4)])
+    assert np.mean(check.reasons(pieces) != "") <= 1 / 300

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.dummy import DummyRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, Ridge
@@ -181,3 +182,20 @@ def test_a_recipes_own_settings_come_before_the_defaults_for_ratings(tmp_path):
 def test_a_mix_up_of_classes_and_ratings_is_refused_with_the_way_out(call, message, cohort):
     with pytest.raises(ValueError, match=message):
         call(cohort)
+
+
+@pytest.mark.parametrize(("coverage", "n_speakers", "rank"), [(0.6, 16, 11), (0.8, 27, 23), (0.9, 57, 53)])
+def test_an_interval_takes_the_ceiling_of_the_rank(coverage, n_speakers, rank):
+    """The prediction is always 0, and the ratings are 1 to n each way, so the errors are known."""
+    y = np.r_[np.arange(1.0, n_speakers - 3), 4 * [200.0]] * (-1) ** np.arange(n_speakers)
+    model = Conformal(DummyRegressor(strategy="constant", constant=0), coverage=coverage)
+    model.fit(np.zeros((n_speakers, 1)), y, groups=np.arange(n_speakers))
+    assert model.predict_interval(np.zeros((1, 1)))[0, 1] == pytest.approx(np.sort(np.abs(y))[rank - 1])
+
+
+def test_with_too_few_speakers_for_the_coverage_the_interval_is_the_whole_scale():
+    speakers = np.arange(300) % 30  # rows are many, but they vouch for no more than their speakers do
+    X = np.random.default_rng(0).normal(size=(300, 1))
+    with pytest.warns(vp.errors.VoicepathWarning, match="99 training speakers"):
+        model = Conformal(make_table_regressor("ridge"), coverage=0.99).fit(X, X[:, 0].round(), groups=speakers)
+    assert (model.predict_interval(X) == model.scale_).all()

@@ -84,14 +84,13 @@ def test_calibration_mends_an_overconfident_classifier():
     ids=str,
 )
 @pytest.mark.filterwarnings("ignore::voicepath.errors.VoicepathWarning")
-@pytest.mark.slow
 def test_twin_recordings_with_random_labels_score_at_chance_and_get_no_confident_answer(settings):
     data = make_cohort(40, effect=0, duration=0.4, sample_rate=8000)
     data = pd.concat([data, data.assign(path=[recording.span(0.01) for recording in data["path"]])])
     memoriser = {"features": [Cepstral(sample_rate=None)], "classifier": {"knn": {"n_neighbors": 1}}, "calibrate": True}
     result = vp.evaluate(vp.make_model(**memoriser | settings), data, cv=3, repeats=1)
     assert result.summary().loc["auc", "estimate"] < 0.72
-    assert min(model.estimator_.slope_ for model in result.models) < 0.05  # calibration finds nothing to trust
+    assert np.mean([model.estimator_.slope_ for model in result.models]) < 0.06  # calibration finds nothing to trust
 
 
 def test_windows_are_averaged_and_show_where_a_voice_turns_rough(cohort):

@@ -52,7 +52,6 @@ def rewrite(path, name, change):
     ],
     ids=["every classifier", "selection and inner splits", "windows and covariates"],
 )
-@pytest.mark.slow
 def test_a_saved_model_gives_the_same_answers_and_names_nobody(tmp_path, cohort, settings):
     data = cohort[:18].assign(task="a")
     model = vp.train(vp.make_model(features=["cpp"], memory=tmp_path / "private", **settings), data)
@@ -65,7 +64,6 @@ def test_a_saved_model_gives_the_same_answers_and_names_nobody(tmp_path, cohort,
         assert secret.encode("utf-32-le") not in content
 
 
-@pytest.mark.slow
 def test_the_default_model_gives_the_same_probabilities_in_a_new_process(tmp_path, cohort):
     model = vp.train(vp.make_model(), cohort[:20])
     with pytest.warns(VoicepathWarning, match="keeps feature rows"):

@@ -38,7 +38,10 @@ _NAMES = {
     "vmd": {r"mode(\d+)_(\w+)": r"VMD mode \1 \2"},
     "modulation": {r"band(\d+)_(\d+)_(\d+)": r"Modulation of band \1 at \2-\3 Hz"},
     "periodicity": {r"hnr_(\d+)_(\d+)": r"HNR in \1-\2 Hz", r"h(\d+)": r"H\1 level"},
-    "flux": {r"band(\d+)_(\w+)": r"Level \2 in band \1"},
+    "flux": {
+        r"band(\d+)_change": r"Change of the level in mel band \1",
+        r"band(\d+)_bend": r"Second difference of the level in mel band \1",
+    },
     "quality": {"clipped": "Clipping"},
     "noise": {},
     "complexity": {},
@@ -58,7 +61,7 @@ _TRACKS = {
     "voiced": "Voicing",
     "relative_pitch": "Relative pitch",
     "pitch_slope": "Pitch slope",
-    "log_pitch_bend": "Pitch bend",
+    "log_pitch_bend": "Second difference of pitch",
 }
 _TRACK = re.compile(r"frames_(.+?)(_delta2?)?")
 _DELTAS = {None: "", "_delta": "Δ", "_delta2": "ΔΔ"}

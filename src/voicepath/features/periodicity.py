@@ -8,7 +8,7 @@ from scipy import fft
 
 from voicepath.audio.signals import blocks, decibels
 from voicepath.dsp.spectra import hann, power_spectra
-from voicepath.dsp.summaries import WORDS
+from voicepath.dsp.summaries import WORDS, summarize
 from voicepath.engines.praat import PitchSettings
 from voicepath.extraction.analysis import Analysis, pitch_settings
 from voicepath.extraction.family import Family, Feature
@@ -63,7 +63,8 @@ class Periodicity(Family):
         if not analysis.check_voicing(settings):
             return {}
         voiced = np.isfinite(analysis.pitch(settings).f0)
-        return _summaries(analysis.shared(tracks_along_pitch, settings)[voiced]).T.ravel()
+        tracks = analysis.shared(tracks_along_pitch, settings)[voiced]
+        return np.column_stack([summarize(tracks, statistic) for statistic in _STATISTICS]).ravel()
 
 
 def bridged(times: np.ndarray, f0: np.ndarray) -> np.ndarray:
@@ -106,17 +107,6 @@ def _tracks(samples: np.ndarray, starts: np.ndarray, length: int, f0: np.ndarray
 def _window_correlation(length: int) -> np.ndarray:
     correlation = np.correlate(hann(length), hann(length), "full")[length - 1 :]
     return correlation / correlation[0]
-
-
-def _summaries(tracks: np.ndarray) -> np.ndarray:
-    """The `_STATISTICS` of each track's finite values, in shape (statistics, tracks). NaN where there are too few."""
-    ordered, counts = np.sort(tracks, axis=0), np.isfinite(tracks).sum(axis=0)
-    with np.errstate(invalid="ignore"):
-        mean = np.nansum(tracks, axis=0) / counts
-        sd = np.sqrt(np.nansum((tracks - mean) ** 2, axis=0) / np.maximum(counts - 1, 0))
-    places = np.outer([0.1, 0.9], np.maximum(counts - 1, 0))  # NumPy's percentiles of many short tracks are slow
-    below, above = (np.take_along_axis(ordered, side(places).astype(int), axis=0) for side in (np.floor, np.ceil))
-    return np.vstack([mean, sd, below + places % 1 * (above - below)])
 
 
 @cache

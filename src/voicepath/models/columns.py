@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
-from voicepath.models.base import is_skipped, outputs_of
-from voicepath.models.walking import has_extractor, parts_in, walk
-from voicepath.extraction.family import TableTransformer
-from voicepath.preprocessing import Step
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
+
+from voicepath.extraction.family import TableTransformer
+from voicepath.models.base import is_skipped, outputs_of
+from voicepath.models.walking import has_extractor, parts_in, walk
+from voicepath.preprocessing import Step
 
 _OF_THE_AUDIO = ("path", "start", "end", "channel", "task", "item")
 _N_ROWS_TRIED = 3

@@ -21,11 +21,14 @@ _ADDRESSES = re.compile(rf"{UNVERSIONED} \S+")  # of a user's own steps, which d
 def fixed_order(X: pd.DataFrame, y: Any, groups: Any = None) -> np.ndarray:
     """The positions of the rows of a manifest or a table: by speaker, and then by what each row holds.
 
-    File names play no part, so moving or renaming the recordings changes nothing either.
+    File names play no part, so moving or renaming the recordings changes nothing either. Nor do the names of speakers
+    who have one recording each, with no task, so that the same recordings give the same model as bare paths.
     """
     speakers = optional_speakers(X, groups)
     if speakers is not None and len(set(speakers)) == len(X):
-        return np.argsort(speakers)
+        if "task" in X or not is_manifest(X):
+            return np.argsort(speakers)
+        speakers = None
     keys = [] if speakers is None else [speakers]
     keys += [audio_digests(X)] if is_manifest(X) else []
     keys += [np.asarray(y).astype(str), *(X[name].to_numpy(str) for name in ("task", "item") if name in X)]

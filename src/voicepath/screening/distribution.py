@@ -44,7 +44,11 @@ class Content(Family):
     version = 2
 
     def features(self) -> list[Feature]:
-        return [Feature("speech_evidence"), Feature("sound_s"), *(Feature(f"is_{name}") for name in (*_SOURCES, *_VOWELS))]
+        return [
+            Feature("speech_evidence"),
+            Feature("sound_s"),
+            *(Feature(f"is_{name}") for name in (*_SOURCES, *_VOWELS)),
+        ]
 
     def measure(self, analysis: Analysis) -> np.ndarray:
         found = other_source(analysis), which_vowel(analysis)

@@ -42,9 +42,12 @@ def open_source(reopen: Callable[[], BinaryIO]) -> Source:
 
     A file over the limit is taken at its header's word, and decoded only as far as it is read.
     """
-    with reopen() as file, _opened(file) as stream:
-        stated_s = _stated_duration(stream)
-    spool = Spool(_decode(reopen))
+    claimed: list[float] = []
+    spool = Spool(_decode(reopen, claimed.append))
+    stated_s = claimed[0]
+    if stated_s > MAX_DURATION_S:  # which may be a poor guess
+        with reopen() as file:
+            stated_s = read_header(file).duration
     if stated_s <= MAX_DURATION_S:
         spool.decode_to(np.inf)
     n_samples = round(stated_s * spool.sample_rate) if stated_s > MAX_DURATION_S else spool.n_samples
@@ -58,9 +61,13 @@ def loses_last_packet(file: BinaryIO) -> bool:
         return any(_frames(stream, packet) is None for packet in last)
 
 
+def _claimed_duration(stream: Any) -> float:
+    return float(stream.duration * stream.time_base) if stream.duration else (stream.container.duration or 0) / 1e6
+
+
 def _stated_duration(stream: Any) -> float:
     """In seconds. Where FFmpeg has only guessed from the bit rate that a file is long, its packets are counted."""
-    seconds = float(stream.duration * stream.time_base) if stream.duration else (stream.container.duration or 0) / 1e6
+    seconds = _claimed_duration(stream)
     if seconds > SURELY_SHORT_S and stream.container.format.name not in _STATE_THEIR_LENGTH:
         return float(sum(packet.duration or 0 for packet in _packets(stream)) * stream.time_base)
     return seconds
@@ -81,13 +88,14 @@ def _opened(file: BinaryIO) -> Iterator[Any]:
         yield next((stream for stream in streams if stream.disposition & av.stream.Disposition.default), streams[0])
 
 
-def _decode(reopen: Callable[[], BinaryIO]) -> Iterator[Frame]:
+def _decode(reopen: Callable[[], BinaryIO], tell_duration: Callable[[float], None]) -> Iterator[Frame]:
     """The frames of a file's sound. A broken packet is a cut if no whole one follows it, and damage otherwise.
 
     Phones often leave the last packet of AAC unfinished. That alone is passed over; see `loses_last_packet`.
     """
     n_samples, broken = 0, 0
     with reopen() as file, _opened(file) as stream:
+        tell_duration(_claimed_duration(stream))
         stated, rate = _stated_samples(stream), stream.codec_context.sample_rate
         n_excused = int(_is_aac(stream))
         for packet in _packets(stream):
