@@ -34,7 +34,7 @@ nav:
   - Reading the audit: audit.md
   - Other clinics: clinics.md
   - Command line: command-line.md
-  - Adding a feature family: extending.md
+  - Extending: extending.md
   - Results: results.md
   - Validation: validation.md
   - Performance: performance.md

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -66,6 +67,7 @@ def search(folder):
     grid = GridSearchCV(model, {"C": [0.3, 1, 3]}, cv=vp.SpeakerKFold(3), scoring=vp.make_scorer())
     model.fit(corpus("a_n")[::50], corpus("a_n")["label"][::50])
     for n_jobs, first in ((1, 1), (2, 2), (2, 3)):
+        model.set_params(memory=tempfile.mkdtemp(dir=folder) if n_jobs > 1 else None)  # by which workers share
         data, seconds = corpus("a_n")[first::4], []
         for _ in range(2):
             start = time.perf_counter()

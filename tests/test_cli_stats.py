@@ -19,7 +19,7 @@ def many(cohort):
     return data.assign(diagnosis=["healthy", "=cyst", "healthy", "<i>polyp"] * 6)
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_stats_writes_the_tables_of_python_and_a_page_that_names_nobody(run, many, tmp_path):
     many.assign(path=["lost.wav", *many["path"][1:]]).to_csv(tmp_path / "list.csv", index=False)
     options = "--label Diagnosis --target vhi --features cpp"

@@ -24,7 +24,7 @@ def test_the_feature_dictionary_is_that_of_the_code():
     assert script["PAGE"].read_text("utf-8") == script["render"]()
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::voicepath.errors.VoicepathWarning")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, cohort, voice, write, tmp_path, monkeypatch):

@@ -197,7 +197,7 @@ def test_spans_in_any_order_cost_one_decoding(tmp_path, monkeypatch):
     path = saved(tmp_path, "a.m4a", encoded("ipod", "aac"))
     whole, decodings, decode = Recording(path).samples, [], ffmpeg._decode
     monkeypatch.setattr(spool, "_LARGEST_IN_MEMORY_BYTES", 10_000)
-    monkeypatch.setattr(ffmpeg, "_decode", lambda reopen: decodings.append(1) or decode(reopen))
+    monkeypatch.setattr(ffmpeg, "_decode", lambda *arguments: decodings.append(1) or decode(*arguments))
     for start in (1.5, 0, 1, 0.5):
         expected = whole[round(start * RATE) :][: RATE // 2]
         np.testing.assert_array_equal(Recording(path, start=start, end=start + 0.5).samples, expected)

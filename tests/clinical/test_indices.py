@@ -45,7 +45,7 @@ def test_the_indices_and_their_parts_are_those_of_the_published_scripts(corpora)
     assert (differences.drop(["abi_hnrd_db", "abi_h1h2_db"]) < 0.01).all()
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_the_reference_is_the_published_scripts(corpora):
     manifest, expected = reference.published()
     for row in range(5):
@@ -53,7 +53,7 @@ def test_the_reference_is_the_published_scripts(corpora):
         assert found == pytest.approx(expected.loc[row].to_dict(), abs=1e-4)
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [22050, 25000, 48000])
 def test_other_rates_give_what_praat_gives(corpora, rate):
     vowel, speech = (soxr.resample(*real_span(task).read(), rate) for task in ("vowel", "speech"))

@@ -115,7 +115,7 @@ def test_a_mistake_in_the_grid_is_refused_before_the_data_is_read(settings, mess
         vp.benchmark(None, **settings)
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_workers_give_the_same_scores(visits, eager_workers):
     grid = {"features": ["cpp", "supervector"], "selector": [None, "cfs"], "classifier": [FOREST], "cv": 2}
     alone = vp.benchmark(visits, **grid)

@@ -147,7 +147,7 @@ def test_every_feature_has_a_meaning_a_source_and_its_unit_in_its_name():
 
 
 def test_a_bug_in_an_engines_adapter_is_raised_and_the_engines_own_refusal_is_a_reason(voice):
-    with pytest.raises(IndexError, match="misbehaving.py"):
+    with pytest.raises(IndexError, match="misbehaving"):
         child.call("Engine", "tests.features.misbehaving:engine", voice.samples, "bug")
-    with pytest.raises(child.EngineError, match="Praat: .*pitch"):
+    with pytest.raises(child.EngineError, match=r"Praat: .*pitch"):
         praat.pitch(voice.samples[:50], 16000, pitch_settings(75, 600), "")

@@ -159,14 +159,14 @@ def test_only_a_change_beyond_the_repeat_error_is_marked(text):
     assert "no change is marked" in text(first[:1], better[:1])
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_a_text_that_is_read_twice_gives_speech_its_repeat_error():
     first, later = (visit(*(("speech", sound(hnr=hnr + take, duration=1.1)) for take in (0, 0.3))) for hnr in (5, 20))
     assert np.isnan(changes(first, later)[1]["speech", CPPS].error)  # these could be two sentences
     assert changes(first.assign(item="one"), later.assign(item="one"))[1]["speech", CPPS].verdict == "better"
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_controls_are_the_healthy_people_of_that_sex_and_lend_their_repeats(controls):
     first, later = (visit(("a", sound(f0=225, hnr=hnr))) for hnr in (10, 20))
     patient, clinic = profile_of(later), Controls(controls, PANEL)
@@ -208,7 +208,7 @@ def test_each_visit_gets_a_sheet_and_only_one_person_a_change(text, whisper, sil
         text(whisper, language="English")
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_a_model_gets_the_spans_that_it_can_judge(text, regressor, cohort):
     a, i = sound(hnr=15), sound(vowel="i", hnr=30)
     _, _, predicted, low, high, _ = regressor.predict_table(visit(("sustained a", a))).iloc[0]

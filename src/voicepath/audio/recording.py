@@ -173,7 +173,7 @@ class Recording:
         if isinstance(audio, str | os.PathLike):
             if sample_rate is not None:
                 raise ValueError("A file has its own sample rate. To change it, use preprocessing.Resample.")
-            self._origin = _File(Path(audio).absolute(), start, end, channel)
+            self._origin = _File(_absolute(audio), start, end, channel)
             self._name = name or os.fspath(audio)
         else:
             self._origin = _from_array(audio, sample_rate, start, end, channel)
@@ -316,6 +316,15 @@ def read_once(recordings: Sequence[Recording]) -> list[Recording]:
     """The same recordings, which all add steps to the first, with the first one's audio read and screened already."""
     origin, n_done = _Array(*recordings[0].read(screen=True)), len(recordings[0]._operations)
     return [each._derive(origin, each._operations[n_done:]) for each in recordings]
+
+
+def _absolute(path: str | os.PathLike) -> Path:
+    return _joined_path("" if os.path.isabs(path) else os.getcwd(), os.fspath(path))  # noqa: PTH109, PTH117
+
+
+@lru_cache(maxsize=2**16)  # each fold of a study names the same files again, and a new Path is slow to make and to hash
+def _joined_path(folder: str, name: str) -> Path:
+    return Path(folder, name).absolute()
 
 
 def _screen(samples: np.ndarray, sample_rate: int) -> None:

@@ -18,7 +18,7 @@ from voicepath.screening.faults import without_folders
 class Answer(NamedTuple):
     """A model's `predicted`, `low` and `high`, or its `p_<class>`; the tasks that they rest on; and any problem.
 
-    There are no values if the model declined.
+    There are no values if the model abstained.
     """
 
     values: dict[str, float]

@@ -36,7 +36,9 @@ def optional_speakers(X: Any, groups: Any = None) -> np.ndarray | None:
         has_paths = isinstance(X, pd.DataFrame) and "path" in X
         first = X["path"].iloc[missing.argmax()] if has_paths else f"position {missing.argmax()}"
         raise ManifestError(f"{missing.sum()} recordings have no speaker; the first is {first}.")
-    return whole_numbers_alike(pd.Series(speakers.astype(str))).to_numpy(str)
+    names = speakers.astype(str)
+    has_decimals = any(np.strings.count(names, mark).any() for mark in ".,")
+    return whole_numbers_alike(pd.Series(names)).to_numpy(str) if has_decimals else names
 
 
 def remember_training(model: Any, X: Any, groups: Any = None) -> None:

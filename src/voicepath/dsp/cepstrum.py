@@ -223,8 +223,8 @@ def _power(spectra: np.ndarray, scale: np.float32) -> np.ndarray:
 
 def _averaging_taps(width: float) -> np.ndarray:
     """The weights that give the mean, over `width` points, of the straight lines between the points."""
-    reach = math.ceil(width / 2 - 1e-9)
-    inside = np.clip(width / 2 - np.abs(np.arange(-reach, reach + 1)), -1, 1)
+    half_width = math.ceil(width / 2 - 1e-9)
+    inside = np.clip(width / 2 - np.abs(np.arange(-half_width, half_width + 1)), -1, 1)
     return (0.5 + inside - np.sign(inside) * inside**2 / 2).astype(np.float32)
 
 

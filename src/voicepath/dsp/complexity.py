@@ -15,21 +15,21 @@ def entropy(counts: np.ndarray) -> float:
     return float(-(shares @ np.log(shares)) / math.log(len(counts)))
 
 
-def sample_entropy(samples: np.ndarray, *, tolerance: float = 0.2, reach: int = 400) -> float:
-    """Sample entropy with m = 2 (Richman and Moorman 2000), among templates at most `reach` samples apart.
+def sample_entropy(samples: np.ndarray, *, tolerance: float = 0.2, longest_lag: int = 400) -> float:
+    """Sample entropy with m = 2 (Richman and Moorman 2000), among templates at most `longest_lag` samples apart.
 
     `tolerance` is in SDs. Comparing all pairs would cost the square of the length, and across seconds it would measure
     the drift of the voice more than its regularity.
     """
-    short, long = _count_matches(samples.astype(np.float32), np.float32(tolerance * samples.std()), reach)
+    short, long = _count_matches(samples.astype(np.float32), np.float32(tolerance * samples.std()), longest_lag)
     return -math.log(long / short) if long else np.nan
 
 
 @kernel
-def _count_matches(x: np.ndarray, radius: np.float32, reach: int) -> tuple[int, int]:
+def _count_matches(x: np.ndarray, radius: np.float32, longest_lag: int) -> tuple[int, int]:
     short = long = 0
     for i in range(len(x) - 3):
-        later = x[i + 1 : i + reach + 3]
+        later = x[i + 1 : i + longest_lag + 3]
         second, third = later[1:], later[2:]
         a, b, c = x[i], x[i + 1], x[i + 2]
         for j in range(len(third)):

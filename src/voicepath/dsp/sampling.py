@@ -113,9 +113,9 @@ def sinc_at(values: np.ndarray, position: float, depth: int) -> float:
 
 
 @kernel
-def _tapered_inverse(distance: float, reach: float) -> float:
-    """cos²(π distance / 2 reach) / distance. A series stands for the cosine, because a call would not vectorise."""
-    s = (0.5 * math.pi * distance / reach) ** 2
+def _tapered_inverse(distance: float, half_width: float) -> float:
+    """cos²(π distance / 2 half_width) / distance. The cosine is a series, because a call would not vectorise."""
+    s = (0.5 * math.pi * distance / half_width) ** 2
     cosine = 1 - s / 2 * (1 - s / 12 * (1 - s / 30 * (1 - s / 56 * (1 - s / 90 * (1 - s / 132 * (1 - s / 182))))))
     return cosine * cosine / distance
 

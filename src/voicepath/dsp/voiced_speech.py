@@ -73,8 +73,8 @@ def _intensity(sound: Sound) -> tuple[np.ndarray, np.ndarray]:
 
 @lru_cache(maxsize=4)
 def _kaiser_window(rate: int) -> np.ndarray:
-    reach = _INTENSITY_WINDOW_S / 2 * rate
-    position = np.arange(-math.floor(reach), math.floor(reach) + 1) / reach
+    half_width = _INTENSITY_WINDOW_S / 2 * rate
+    position = np.arange(-math.floor(half_width), math.floor(half_width) + 1) / half_width
     return special.i0((2 * np.pi**2 + 0.5) * np.sqrt(1 - position**2))
 
 

@@ -287,7 +287,7 @@ class Result:
     def robustness(self) -> pd.DataFrame:
         """The first repeat's held-out scores, with the test recordings in simulated clinics. Nothing is refitted.
 
-        Once this has been asked for, the report shows it too. The default trains on copies from the same simulation,
+        Once this has been asked for, the report shows it too. The default is augmented by the same simulation,
         so a real clinic may cost it more.
 
         Returns

@@ -11,7 +11,7 @@ from voicepath.extraction.limits import DEMANDING
 
 _DFA_SCALES_S = np.linspace(0.002, 0.008, 7)
 _EMBEDDING_DELAY_S, _LONGEST_RETURN_S = 0.0014, 0.04
-_TEMPLATE_REACH_S = 0.05
+_LONGEST_LAG_S = 0.05
 _KNOWN = "signals with known truth"
 
 
@@ -63,7 +63,7 @@ class Complexity(Family):
         sound = np.concatenate([samples[start:stop] for start, stop in sounds]) if len(sounds) else samples
         delay, longest = round(_EMBEDDING_DELAY_S * rate), round(_LONGEST_RETURN_S * rate)
         return {
-            "sample_entropy": complexity.sample_entropy(sound, reach=round(_TEMPLATE_REACH_S * rate)),
+            "sample_entropy": complexity.sample_entropy(sound, longest_lag=round(_LONGEST_LAG_S * rate)),
             "permutation_entropy": complexity.permutation_entropy(sound),
             "dfa_exponent": complexity.detrended_fluctuation(sound, np.round(_DFA_SCALES_S * rate).astype(np.int64)),
             "rpde": complexity.recurrence_entropy(sound, delay=delay, longest=longest),

@@ -32,7 +32,8 @@ def fixed_order(X: pd.DataFrame, y: Any, groups: Any = None) -> np.ndarray:
     keys = [] if speakers is None else [speakers]
     keys += [audio_digests(X)] if is_manifest(X) else []
     keys += [np.asarray(y).astype(str), *(X[name].to_numpy(str) for name in ("task", "item") if name in X)]
-    keys += [_value_digests(X)]
+    if not is_manifest(X) or len(set(zip(*keys, strict=True))) < len(X):
+        keys += [_value_digests(X)]
     return np.lexsort(keys[::-1])
 
 

@@ -38,7 +38,9 @@ def problem_of_spans(problems: np.ndarray, outputs: np.ndarray) -> str:
     if is_scored.all() or not is_scored.any():
         return join_reasons(problems)
     reasons = join_reasons(problems[~is_scored]).replace("; ", ", ")
-    return join_reasons([*problems[is_scored], f"{(~is_scored).sum()} of {len(problems)} spans declined ({reasons})"])
+    return join_reasons(
+        [*problems[is_scored], f"{(~is_scored).sum()} of {len(problems)} spans were not scored ({reasons})"]
+    )
 
 
 def join_by_row(*columns: np.ndarray) -> np.ndarray:

@@ -289,7 +289,7 @@ class VoiceModel(Wrapper):
 
     def routes(self, X: AudioInput) -> Iterator[Route]:
         spans = self._input(X)
-        for route in self._routes_of_spans(spans.manifest):
+        for route in self._routes_of_spans(spans.manifest, self._quality(spans.manifest)):
             yield route._replace(rows=spans.rows[route.rows])
 
     def scores(self, X: AudioInput, *, decline: bool = True, screen: bool = True) -> Scores:
@@ -343,8 +343,8 @@ class VoiceModel(Wrapper):
         with resources_of(self):
             return scoring_input(as_manifest(X), self.tasks_, segment=self.segments_visits_)
 
-    def _routes_of_spans(self, spans: pd.DataFrame) -> Iterator[Route]:
-        bandwidth = self._quality(spans).table["quality_bandwidth_hz"].to_numpy()
+    def _routes_of_spans(self, spans: pd.DataFrame, quality: Measurements) -> Iterator[Route]:
+        bandwidth = quality.table["quality_bandwidth_hz"].to_numpy()
         rows = np.flatnonzero(bandwidth >= NEEDED_SHARE_OF_BAND * self.bandwidth_)
         if len(rows):
             yield Route(self.estimator_, at_rate(spans.iloc[rows], self.sample_rate_), rows)
@@ -359,7 +359,7 @@ class VoiceModel(Wrapper):
         outputs = target.no_outputs(len(problems))
         decisions = target.decide(outputs)
         unfamiliar, cautions = compare_by_task(self.checks_ if screen else {}, spans)
-        for estimator, X, rows, _ in self._routes_of_spans(spans):
+        for estimator, X, rows, _ in self._routes_of_spans(spans, quality):
             if decline:  # before the tasks are fused, so that such a recording has no say in its visit
                 is_familiar = unfamiliar[rows] == ""
                 X, rows = X[is_familiar], rows[is_familiar]

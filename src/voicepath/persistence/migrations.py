@@ -112,7 +112,7 @@ def _voice_model(model: Any) -> None:
     model.built_from = vars(model).pop("_recipe", None)
 
 
-def _declines_nothing_new(model: Any) -> None:
+def _no_distribution_check(model: Any) -> None:
     """Version 2 had not learned what its recordings were like."""
     model.decline = True
     if hasattr(model, "classes_"):
@@ -200,7 +200,7 @@ STEPS: dict[tuple[str, int], Callable[[Any], None]] = {  # by stable name and th
     ("TaskFusion", 1): _pooled_vowels,
     ("Tuned", 1): _tuned,
     ("VoiceModel", 1): _voice_model,
-    ("VoiceModel", 2): _declines_nothing_new,
+    ("VoiceModel", 2): _no_distribution_check,
     ("VoiceModel", 3): _learn_tasks,
     ("VoiceModel", 4): _screens,
     ("Windowed", 1): _windowed,

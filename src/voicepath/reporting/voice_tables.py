@@ -149,7 +149,7 @@ def answer_in_words(model: VoiceModel, answer: Answer) -> tuple[str, str]:
     """A model's answer, and what it means."""
     values, problem = answer.values, first_reasons(answer.problem, 220)
     if not values:
-        return "No answer.", f"It declined: {problem}."
+        return "No answer.", f"It abstained: {problem}."
     if "low" in values:
         lowest, highest = model.estimator_.scale_
         digits = 0 if highest - lowest >= 20 else 1

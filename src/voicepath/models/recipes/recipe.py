@@ -60,9 +60,9 @@ class Recipe:
     join : bool, default False
         Whether to join the spans of speech of each visit, and measure them as one recording.
     augment : bool, part, list of parts or dict, optional
-        Train on two changed copies of each recording too. The steps are pauses, room, coloured_noise, microphone,
-        codec, time_shift, gain and add_noise; True is the last three. A dict has `steps`, `copies` and `weight`. False
-        takes the copies out of the default.
+        Data augmentation, with two changed copies of each recording. The steps are pauses, room, coloured_noise,
+        microphone, codec, time_shift, gain and add_noise; True is the last three. A dict has `steps`, `copies` and
+        `weight`. False trains the default without augmentation.
     adjust : list of str, optional
         Weigh the training rows so that these columns, such as age and sex, tell nothing about the class.
     covariates : list of str, optional

@@ -1,5 +1,5 @@
 description: The default, with early layers of wav2vec2 and Whisper. Needs the deep extra.
-# Training recordings are heard once more, in another clinic.
+# Data augmentation: training recordings are copied into a simulated clinic.
 augment:
   copies: 1
   share: 0.5 # in a large study, the other half adds nothing

@@ -1,5 +1,5 @@
 description: Classical features in three kernel experts, trained for other rooms too. No openSMILE.
-# Training recordings are heard once more, in another clinic.
+# Data augmentation: training recordings are copied into a simulated clinic.
 augment:
   copies: 1
   share: 0.5 # in a large study, the other half adds nothing
@@ -18,7 +18,7 @@ features:
 classifier:
   kernel_mean:
     experts:
-      # Voice quality sound by sound, which suits a sentence.
+      # Voice quality in GMM supervectors, which suits a sentence.
       sounds:
         kernels: [supervector_mfcc, supervector_roughness, supervector_roughness, supervector_harmonics]
         ridge: 0.25

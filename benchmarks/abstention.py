@@ -1,4 +1,4 @@
-"""What models decline, and what they should not. Usage: python -m benchmarks.declining [FOLDER]
+"""When models abstain, and when they should not. Usage: python -m benchmarks.abstention [FOLDER]
 
 The folder has a subfolder for each kind of recorded music.
 """
@@ -50,24 +50,32 @@ def not_voices():
 def show(title, rows, own, foreign):
     phones, whispers = changed(rows, "phone"), changed(rows[::4], "whisper")
     for n_speakers in (100, 30, 5):
-        familiarity, trained_on = learn(rows, n_speakers)
+        check, trained_on = learn(rows, n_speakers)
         unseen = ~rows["speaker"].isin(trained_on).to_numpy()
         tests = {"unseen": rows[unseen], "set aside": rows[rows["speaker"].map(is_set_aside)]}
         tests |= {"on a phone": phones[unseen], "whispered": whispers[unseen[::4]], **own, **foreign}
-        counts = [f"{name} {np.sum(familiarity.reasons(X) != '')}/{len(X)}" for name, X in tests.items()]
+        counts = [f"{name} {np.sum(check.reasons(X) != '')}/{len(X)}" for name, X in tests.items()]
         print(f"{title}, {n_speakers} speakers, declined: {'; '.join(counts)}", flush=True)
 
-    familiarity, trained_on = learn(rows, 100)
+    check, trained_on = learn(rows, 100)
     few = rows[~rows["speaker"].isin(trained_on)].sample(100, random_state=0)
     paused = AddPauses(0.5).transform(few)
     worse = {"as recorded": few, "on a phone": phones.iloc[few.index]}
     worse |= {"noise 15 dB down": ColouredNoise(15, exponent=1).transform(paused)}
     worse |= {"a room of 1.2 s": Room(1.2, direct_db=0).transform(paused)}
     for name, X in worse.items():
-        cautions = pd.Series(familiarity.cautions(X))
+        cautions = pd.Series(check.cautions(X))
         noisy, reverberant = (cautions.str.contains(word).sum() for word in ("nois", "reverberant"))
-        declined = np.sum(familiarity.reasons(X) != "")
+        declined = np.sum(check.reasons(X) != "")
         print(f"  {name}: of 100, {noisy} noisier, {reverberant} more reverberant, {declined} declined")
+
+
+def pieces():
+    """How often a model of /a/ refuses a piece of a VOICED vowel, of each length and from every half second."""
+    check, rows = learn(corpus("a_n"), 100)[0], corpus("voiced")
+    for length in (1, 1.2, 1.5, 2, 3):
+        cut = pd.concat([rows.assign(start=start, end=start + length) for start in np.arange(0, 4.7 - length, 0.5)])
+        print(f"Pieces of {length} s: {np.sum(check.reasons(cut) != '')} of {len(cut)} refused", flush=True)
 
 
 if __name__ == "__main__":
@@ -78,6 +86,7 @@ if __name__ == "__main__":
     vowels = {"PVQD /a/": spans[spans["task"] == "vowel"], "VOICED": corpus("voiced")}
     others = not_voices()
     with using():
+        pieces()
         show("SVD /a/", corpus("a_n"), vowels, {"SVD phrase": corpus("phrase"), **speech, **others})
         show("SVD phrase", corpus("phrase"), {}, {"SVD /a/": corpus("a_n"), **vowels, **speech, **others})
         blue = sentences[sentences["item"] == "blue"].reset_index(drop=True)
