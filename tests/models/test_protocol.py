@@ -96,6 +96,17 @@ class Median(Wrapper):
         return np.median(outputs, axis=0)
 
 
+def test_probabilities_that_do_not_sum_to_1_are_refused():
+    class Highest(Median):
+        def combine(self, X, routes, outputs):
+            return np.max(outputs, axis=0)
+
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    model = Highest(make_classifier("logistic")).fit(X, X[:, 0] > 0)
+    with pytest.raises(ValueError, match="probabilities of Highest do not sum to 1"):
+        model.predict_proba(X)
+
+
 def test_attributions_pass_through_a_combination_that_is_not_linear():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 3)), columns=["up", "noise", "more_noise"])
     data = pd.DataFrame({"speaker": range(120), "rating": X["up"] + 0.1 * X["noise"].to_numpy()[::-1]})

@@ -20,6 +20,7 @@ from voicepath.errors import LeakWarning, VoicepathWarning
 from voicepath.features import CPP
 from voicepath.models import Augmented, Calibrated, TrainingSet, Tuned, Voting, make_classifier, make_table_regressor
 from voicepath.models.scoring import score
+from voicepath.preprocessing import Resample
 
 FOLDS = {"cv": 2, "repeats": 1}
 QUICK = {"features": ["cpp"]}
@@ -49,6 +50,31 @@ def test_only_the_outermost_model_abstains(with_noise, name):
         scores = score(model, tested)
         assert np.isnan(scores.outputs[:, 0]).tolist() == [True] + 9 * [False]
         assert scores.problems[0].startswith("not a voice")
+
+
+def test_a_search_is_described_with_its_grid_and_the_rate_of_the_model_inside(cohort):
+    data = cohort[:12].assign(path=Resample(24000).transform(list(cohort["path"][:12])))
+    page = vp.evaluate(NESTED["search"], data, **FOLDS).to_html()
+    assert "Audio was brought to 16,000 Hz" in page
+    assert "A grid search chose C in inner folds by speaker." in page
+
+
+def test_training_names_what_is_not_a_voice_and_tuning_repeats_no_warning(with_noise):
+    with pytest.warns(VoicepathWarning) as caught:
+        vp.make_model(features=["acoustic"], tune={"C": [1, 3]}).fit(with_noise[:12], with_noise["label"][:12])
+    messages = [str(each.message) for each in caught]
+    assert sum("sounds like noise" in message for message in messages) == 1
+    assert len(messages) == len(set(messages))
+
+
+def test_a_pipeline_that_selects_spans_is_saved_and_scores_whole_files(cohort, tmp_path):
+    data = cohort[:12].assign(start=0.05, end=0.55)
+    front = make_column_transformer((CPP(), ["path", "start", "end"]), ("passthrough", ["true_hnr"]))
+    vp.save_model(vp.train(make_pipeline(front, make_classifier("logistic")), data), tmp_path / "model.skops")
+    model = vp.load_model(tmp_path / "model.skops")
+    assert np.isfinite(model.predict_proba(cohort[12:15])).all()
+    with pytest.raises(ValueError, match="a manifest with true_hnr"):
+        model.predict(list(cohort["path"][12:15]))
 
 
 def test_paths_give_the_same_model_as_a_manifest_of_one_recording_each(cohort):

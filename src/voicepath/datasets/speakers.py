@@ -20,7 +20,8 @@ def speakers_of(X: Any, groups: Any = None) -> np.ndarray:
     if speakers is None:
         raise ManifestError(
             "Splitting needs a 'speaker' column, so that nobody is in both training and test data. If each file is a "
-            "different person, say so with data['speaker'] = data['path'], or --one-file-per-speaker."
+            "different person, say so with data['speaker'] = data['path'], or --one-file-per-speaker. In "
+            "scikit-learn, give groups=; params={'groups': ...} reaches a splitter only with metadata routing on."
         )
     return speakers
 

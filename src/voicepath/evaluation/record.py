@@ -13,7 +13,7 @@ from voicepath.errors import VoicepathWarning
 from voicepath.evaluation.audit.transfer import describe_sets
 from voicepath.evaluation.importance.study import Importance
 from voicepath.explanation.pipelines import NotAttributableError
-from voicepath.models.describing import outline, settings_of
+from voicepath.models.describing import outline, settings_of, working_rate
 from voicepath.versions import library_versions
 
 _FEATURES_SHOWN = 15
@@ -47,7 +47,7 @@ def describe_study(result: Any, importance: Importance, robustness: pd.DataFrame
         "data_digest": design.data_digest,
         "from_table": design.cohort.table is not None,
         "n_without_audio": np.sum(~design.cohort.quality.measured),
-        "sample_rate": getattr(design.model, "sample_rate", None),
+        "sample_rate": working_rate(design.model),
         "recipe": getattr(design.model, "built_from", None) or {"name": "custom"},
         "parts": outline(design.model) | {"covariates": list(design.covariates)},
         "model": settings_of(design.model),

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from voicepath.extraction.family import TableTransformer
 from voicepath.models.base import is_skipped, outputs_of
+from voicepath.models.parts import parts_of
 from voicepath.models.walking import has_extractor, parts_in, walk
 from voicepath.preprocessing import Step
 
@@ -38,6 +39,13 @@ def columns_read(fitted: Any, X: pd.DataFrame) -> list[str]:
 
     candidates = [name for name in X if name not in _OF_THE_AUDIO]
     return [str(name) for name in candidates if matters([name])] if matters(candidates) else []
+
+
+def with_selected_spans(fitted: Any, X: pd.DataFrame) -> pd.DataFrame:
+    """Whole files get an empty `start` and `end`, if the model learned from spans and selects those columns."""
+    selectors = [part for part in parts_of(fitted) if isinstance(part, ColumnTransformer)]
+    selected = {name for part in selectors for name in getattr(part, "feature_names_in_", ())}
+    return X.assign(**{name: np.nan for name in ("start", "end") if name in selected and name not in X})
 
 
 def _reads_only_audio(model: Any) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.model_selection import GridSearchCV, ParameterGrid
 
 from voicepath.extraction.family import Family
 from voicepath.models.estimators.catalog import classifier_name
@@ -13,6 +14,7 @@ from voicepath.models.walking import parts_in, walk
 from voicepath.parameters import NamedParts
 from voicepath.preprocessing import Step
 from voicepath.targets.choosing import kind_of
+from voicepath.wording import listed
 
 _NOT_SETTINGS = ("memory", "n_jobs", "verbose", "built_from")
 _FOLDERS = re.compile(r"""(?:^|(?<=['"]))(?:[A-Za-z]:|~)?[\\/][^'"]*[\\/]""")
@@ -49,6 +51,8 @@ def outline(model: Any) -> dict[str, Any]:
     roles |= {"sensitivity": None, "phrases": {}}
     for part, *_ in walk(clone(model)):
         role, name = _role(part)
+        if isinstance(part, GridSearchCV):
+            _extend(roles["sentences"], [_search_in_words(part)])
         if hasattr(part, "description"):
             phrase, sentence, facts = part.description()
             roles["phrases"] |= {name: phrase} if phrase else {}
@@ -67,7 +71,7 @@ def one_line(model: Any, columns: Sequence[str] = ()) -> str:
     roles = outline(model)
     _extend(roles["covariates"], [*columns, *getattr(model, "manifest_columns_", ())])
     source = getattr(model, "built_from", None)
-    rate = getattr(model, "sample_rate_", None) or getattr(model, "sample_rate", None)
+    rate = working_rate(model)
     phrases = [f"recipe {source['name']}"] if source else []
     phrases += [f"{rate:,} Hz"] if rate else []
     for role in dict.fromkeys(["preprocess", "features", "covariates", *roles]):
@@ -77,9 +81,23 @@ def one_line(model: Any, columns: Sequence[str] = ()) -> str:
     return f"Model: {'; '.join(phrases)}."
 
 
+def working_rate(model: Any) -> int | None:
+    """The rate in hertz at which a model measures. A `VoiceModel` inside another may lower the rate again."""
+    outer = getattr(model, "sample_rate_", None) or getattr(model, "sample_rate", None)
+    if outer is None:
+        return None
+    inner = [part for part, *_ in walk(model) if part is not model and hasattr(part, "max_rate")]
+    return max((min(outer, part.sample_rate or part.max_rate or outer) for part in inner), default=outer)
+
+
 def _extend(items: list[Any], more: Iterable[Any]) -> list[Any]:
     items += [item for item in dict.fromkeys(more) if item not in items]
     return items
+
+
+def _search_in_words(search: GridSearchCV) -> str:
+    names = dict.fromkeys(name for candidate in ParameterGrid(search.param_grid) for name in candidate)
+    return f"A grid search chose {listed(names)} in inner folds by speaker."
 
 
 def _role(part: BaseEstimator) -> tuple[str, str]:

@@ -12,11 +12,12 @@ from voicepath.audio.inputs import AudioInput, as_manifest
 from voicepath.datasets.speakers import optional_speakers, remember_training, warn_of_leak
 from voicepath.datasets.tasks import written_tasks
 from voicepath.datasets.visits import warn_of_merged_visits, with_dated_visits
+from voicepath.errors import ManifestError
 from voicepath.extraction.measurements import Measurements, warn_of_problems
 from voicepath.features.quality import TELEPHONE_LIMIT_HZ, Quality
 from voicepath.files import PathLike
 from voicepath.models.base import last_step, take
-from voicepath.models.columns import columns_read
+from voicepath.models.columns import columns_read, with_selected_spans
 from voicepath.models.fitting import TrainingSet
 from voicepath.models.measuring import resources_of
 from voicepath.models.naming import FeatureNames, feature_names
@@ -34,6 +35,7 @@ from voicepath.parameters import with_full_names
 from voicepath.screening.distribution import OutOfDistributionCheck, compare_by_task
 from voicepath.targets.choosing import target_of
 from voicepath.targets.classes import Classes
+from voicepath.wording import listed
 
 NEEDED_SHARE_OF_BAND = 0.6
 _TELEPHONE_RATE_HZ = 8000
@@ -340,14 +342,18 @@ class VoiceModel(Wrapper):
         return Description("")
 
     def _input(self, X: AudioInput) -> ModelInput:
+        manifest = as_manifest(X)
+        if missing := [name for name in self.manifest_columns_ if name not in manifest]:
+            raise ManifestError(f"This model reads more than audio. Give it a manifest with {listed(missing)}.")
         with resources_of(self):
-            return scoring_input(as_manifest(X), self.tasks_, segment=self.segments_visits_)
+            return scoring_input(manifest, self.tasks_, segment=self.segments_visits_)
 
     def _routes_of_spans(self, spans: pd.DataFrame, quality: Measurements) -> Iterator[Route]:
         bandwidth = quality.table["quality_bandwidth_hz"].to_numpy()
         rows = np.flatnonzero(bandwidth >= NEEDED_SHARE_OF_BAND * self.bandwidth_)
         if len(rows):
-            yield Route(self.estimator_, at_rate(spans.iloc[rows], self.sample_rate_), rows)
+            prepared = at_rate(spans.iloc[rows], self.sample_rate_)
+            yield Route(self.estimator_, with_selected_spans(self.estimator_, prepared), rows)
 
     def _scores_of_spans(self, spans: pd.DataFrame, decline: bool, screen: bool) -> Scores:
         target, quality = target_of(self), self._quality(spans)

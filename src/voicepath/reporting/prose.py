@@ -94,8 +94,8 @@ def tripod(study: dict[str, Any]) -> list[Item]:
         Item(
             "11",
             "Missing data",
-            "Measures that could not be taken were left missing; voicepath's models fill them with the "
-            "training fold's median.",
+            "Measures that could not be taken were left missing. Unless the model has an imputer of its own, "
+            "voicepath's classifiers and regressors fill them with the training fold's median.",
         ),
         Item("12a-c", "Analysis and validation", f"{_model(study)} Validation was by {study['protocol']}."),
         Item(

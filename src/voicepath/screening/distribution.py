@@ -1,5 +1,6 @@
 """The out-of-distribution check: what a model's training recordings were like, and whether a new one is like them."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.base import BaseEstimator
 from voicepath.datasets.tasks import written_tasks
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Family, Feature
-from voicepath.extraction.measurements import join_reasons
+from voicepath.extraction.measurements import join_reasons, warn_of_problems
 from voicepath.features import FeatureExtractor
 from voicepath.screening.articulation import SURELY_SPEECH, SURELY_VOWEL, sound_duration, speech_evidence, which_vowel
 from voicepath.screening.chain.rooms import Chain
@@ -74,6 +75,7 @@ class OutOfDistributionCheck(BaseEstimator):
         Their augmented `copies` widen the range of rooms.
         """
         table = survey(X)
+        warn_of_problems(X, _other_sources(table, _SOURCES))
         self.foreign_sources_ = [source for source in _SOURCES if table[f"content_is_{source}"].mean() <= _STRAY_SHARE]
 
         evidence = table["content_speech_evidence"].dropna()
@@ -107,9 +109,8 @@ class OutOfDistributionCheck(BaseEstimator):
         reasons[self.is_speech_ & is_sustained] = VOWEL_FOR_SPEECH
         trust = np.minimum(table["content_sound_s"].to_numpy() / _ENOUGH_SOUND_S, 1)
         reasons[self.is_vowel_ & (trust * evidence > SURELY_SPEECH)] = SPEECH_FOR_VOWEL
-        for source in self.foreign_sources_:
-            reasons[table[f"content_is_{source}"].to_numpy() == 1] = f"not a voice: it sounds like {source}"
-        return reasons
+        sources = _other_sources(table, self.foreign_sources_)
+        return np.where(sources != "", sources, reasons)
 
     def cautions(self, X: pd.DataFrame) -> np.ndarray:
         """For each recording, how its room is worse than any in training, or that it holds another vowel."""
@@ -144,6 +145,13 @@ def compare_by_task(
             reasons[is_own] = familiarity.reasons(manifest[is_own])
             cautions[is_own] = familiarity.cautions(manifest[is_own])
     return reasons, cautions
+
+
+def _other_sources(table: pd.DataFrame, sources: Sequence[str]) -> np.ndarray:
+    reasons = np.full(len(table), "", object)
+    for source in sources:
+        reasons[table[f"content_is_{source}"].to_numpy() == 1] = f"not a voice: it sounds like {source}"
+    return reasons
 
 
 def _readings(X: pd.DataFrame) -> np.ndarray:

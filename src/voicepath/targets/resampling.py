@@ -23,7 +23,7 @@ class Estimate(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.2f} (95% CI {self.low:.2f} to {self.high:.2f})"
+        return f"{self.value:z.2f} (95% CI {self.low:z.2f} to {self.high:z.2f})"
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,8 @@ OF_CLASSES = Words(
     direction="In positives",
     meaning="Probabilities are for equally likely classes.",
     statement="The positive class was {positive}.",
-    imbalance="UAR weighs the classes equally, as voicepath's classifiers do in training.",
+    imbalance="UAR weighs the classes equally, as voicepath's classifiers do in training. Any resampling, such as "
+    "SMOTE, is named under item 12.",
     output="A score for each class; the decision is {decision}.",
 )
 OF_RATINGS = Words(

@@ -18,6 +18,8 @@ from voicepath.targets.base import Target
 from voicepath.targets.choosing import kind_of, target_of
 from voicepath.targets.classes import Classes
 
+_ROUNDING = 1e-3
+
 
 class Description(NamedTuple):
     """What a report says of a wrapper.
@@ -136,7 +138,8 @@ class Wrapper(Predictor):
     def combine(self, X: Any, routes: list[Route], outputs: list[np.ndarray]) -> np.ndarray:
         """Put the outputs of the parts together. By default, each row gets the mean of those that answer for it.
 
-        It must treat each column alike and apart, since attributions pass through it as further columns.
+        It must treat each column alike and apart, since attributions pass through it as further columns. If
+        probabilities then do not sum to 1, as after a maximum, divide by their sum in `link`.
 
         Parameters
         ----------
@@ -181,7 +184,12 @@ class Wrapper(Predictor):
         target, routes = target_of(self), list(self.routes(X))
         if not routes:
             return target.no_outputs(n_rows_of(X))
-        return self.link(self.combine(X, routes, [outputs_of(route.part, route.X, target) for route in routes]))
+        outputs = self.link(self.combine(X, routes, [outputs_of(route.part, route.X, target) for route in routes]))
+        if isinstance(target, Classes) and (np.abs(outputs.sum(axis=1) - 1) > _ROUNDING).any():
+            raise ValueError(
+                f"The probabilities of {type(self).__name__} do not sum to 1. Divide each row by its sum in `link`."
+            )
+        return outputs
 
     @available_if(lambda self: self._kind() is Classes)
     def predict_proba(self, X: Any) -> np.ndarray:

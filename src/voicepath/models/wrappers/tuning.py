@@ -1,11 +1,14 @@
 """Tuning in inner folds by speaker."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 
 from voicepath.datasets.speakers import speakers_of
+from voicepath.errors import MeasurementWarning
 from voicepath.models.estimators.catalog import search_space
 from voicepath.models.estimators.standardizing import Standardizing
 from voicepath.models.fitting import TrainingSet
@@ -69,8 +72,10 @@ class Tuned(Wrapper):
         grid = [with_full_names(self.estimator, {name: [value] for name, value in each.items()}) for each in candidates]
         splits = inner_folds(self, training.y, speakers_of(None, training.groups), self.n_splits, self.random_state)
         scorer = make_scorer(self._kind().scorers[0])
-        search = training.fit(GridSearchCV(self.estimator, grid, scoring=scorer, cv=splits, error_score="raise"))
-        self.estimator_ = search.best_estimator_
+        search = GridSearchCV(self.estimator, grid, scoring=scorer, cv=splits, refit=False, error_score="raise")
+        with warnings.catch_warnings(action="ignore", category=MeasurementWarning):  # the last fit gives them
+            search = training.fit(search)
+        self.estimator_ = training.fit(clone(self.estimator).set_params(**clone(search.best_params_, safe=False)))
         self.best_params_, self.best_score_ = search.best_params_, float(search.best_score_)
 
     def description(self) -> Description:
