@@ -9,7 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import Stopwatch
 from tests.references import glottis, praat
+from tests.references.clips import pvqd_timing
 from tests.references.corpora import NAMES, centred, corpus
+from tests.references.syllables import count_errors
 from voicepath import Recording
 from voicepath.features import Acoustic, ComParE, Glottal, Noise, clear_cache, pitch_range, variational_modes
 from voicepath.preprocessing import find_endpoints, resample, wiener
@@ -105,8 +107,15 @@ def pitch():
         print(f"Real vowels played at {low}-{high} Hz: mean F0 within 3% on {right.sum()} of {len(right)}")
 
 
+def syllables():
+    """The settings were chosen on every second visit of those that are not set aside."""
+    errors, chosen_on = count_errors(), pvqd_timing().query("not set_aside")["path"].unique()[::2]
+    for name, own in (("all visits", errors), ("those that set nothing", errors.drop(chosen_on))):
+        print(f"Syllables within 15%, {name}: {np.sum(own.abs() <= 0.15)} of {len(own)}; median {own.median():+.1%}")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (preprocessing, pitch, glottal, gne, vmd)}
+    parts = {part.__name__: part for part in (preprocessing, pitch, glottal, gne, vmd, syllables)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

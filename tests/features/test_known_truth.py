@@ -105,6 +105,9 @@ def test_the_spectrum_of_two_tones_and_of_tilted_noise():
     row = measure(Spectral(), tone(440) + tone(3520, 0.03) + WHITE / 30)
     assert row["hammarberg_db"] == pytest.approx(20, abs=0.2)
     assert row["chroma_a_pct"] > 95
+    assert measure(Spectral(), tone(3520) + tone(4500, 0.03) + WHITE / 30)["low_high_ratio_db"] == pytest.approx(
+        20, abs=0.2
+    )
     assert row["skewness_mean"] > 5
     tilt = 10 ** (-5 * np.fft.rfftfreq(len(WHITE), 1000 / RATE) / 20)
     assert measure(Spectral(), np.fft.irfft(np.fft.rfft(WHITE) * tilt))["slope_mean_db_per_khz"] == pytest.approx(

@@ -23,7 +23,9 @@ from voicepath.screening.sentence import Sounds
 FILE = Path(__file__).with_name("numbers.json")
 KINDS = ("spectrum", "f0", "cpp", "roughness", "harmonics", "voicing")
 CLASSES = {name: part_class(name) for name, (module, _) in PARTS.items() if module != "voicepath.deep"}
-MEASURING = {name: kind() for name, kind in CLASSES.items() if issubclass(kind, Family | Step)}
+MEASURING = {
+    name: kind() for name, kind in CLASSES.items() if issubclass(kind, Family | Step) and name != "FunctionFamily"
+}
 del MEASURING["Codec"]  # its numbers are those of the installed encoders
 MEASURING |= {f"Frames({kind})": vp.features.Frames(kind) for kind in KINDS}
 MEASURING |= {"CPP(praat)": vp.features.CPP("praat"), "Acoustic(cc)": vp.features.Acoustic(pitch_method="cc")}
@@ -34,7 +36,7 @@ MEASURING |= {kind.__name__: kind() for kind in (Content, Chain, Sounds)}  # wha
 def numbers_of(part):
     """Each feature's mean size over a rough vowel, a vowel between pauses and syllables; many go in groups."""
     probes = probe_recordings(22050, 2)[2:]
-    if isinstance(part, RandomStep):  # its seed is a hash of the samples, whose last bits differ between processors
+    if getattr(part, "seeded_by_bits", False):  # the last bits of the samples differ between processors
         probes = [vp.Recording(np.round(probe.samples * 32768) / 32768, probe.sample_rate) for probe in probes]
     if isinstance(part, Step):
         changed = [recording.samples for recording in part.transform(probes)]
@@ -50,6 +52,13 @@ def numbers_of(part):
 def test_the_numbers_are_those_of_this_version(name):
     stored = json.loads(FILE.read_text())[f"{name} {MEASURING[name].version}"]
     np.testing.assert_allclose(numbers_of(MEASURING[name]), stored, rtol=5e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", [name for name, part in MEASURING.items() if isinstance(part, RandomStep)])
+def test_a_random_step_from_an_older_file_keeps_its_draws(name):
+    step = CLASSES[name]()
+    STEPS[name, 1](step)
+    np.testing.assert_allclose(numbers_of(step), json.loads(FILE.read_text())[f"{name} 1"], rtol=5e-3, atol=1e-5)
 
 
 def test_each_rise_in_a_version_has_its_migration():

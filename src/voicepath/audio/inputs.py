@@ -1,6 +1,7 @@
 """What estimators accept as `X`: paths, Recordings, or a manifest."""
 
 import os
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import pandas as pd
 from voicepath.audio.recording import Recording
 
 AudioInput = Any
-"""A sequence of paths or Recordings, or a DataFrame with `path` and optionally `start`, `end` and `channel`."""
+"""A sequence of paths, Recordings or `(samples, rate)` pairs; or a DataFrame with those as `path`, and optionally
+`start`, `end` and `channel`."""
 
 _LOCATION = ["start", "end", "channel"]
 
@@ -18,13 +20,19 @@ def as_manifest(X: AudioInput) -> pd.DataFrame:
     """`X` as a DataFrame with a `path` column, keeping its index."""
     if isinstance(X, str | os.PathLike | Recording):
         raise ValueError(f"X must be a sequence of recordings or a manifest, not one item. Write [{X!r}].")
+    if is_pair(X):
+        raise ValueError("X must be a sequence of recordings or a manifest, not one item. Write [(samples, rate)].")
     if isinstance(X, pd.DataFrame):
         if "path" not in X:
             raise ValueError(f"A manifest needs a 'path' column; this one has {list(X.columns[:8])}.")
-        return X
-    if isinstance(X, pd.Series):
-        return X.to_frame("path")
-    return pd.Series(list(X), dtype=object).to_frame("path")
+        return X.assign(path=_without_pairs(X["path"])) if _holds_pairs(X["path"]) else X
+    paths = X if isinstance(X, pd.Series) else pd.Series(list(X), dtype=object)
+    return as_manifest(paths.to_frame("path"))
+
+
+def is_pair(item: object) -> bool:
+    """Whether an item is `(samples, rate)`, as `soundfile.read` and `librosa.load` give."""
+    return isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], np.ndarray) and isinstance(item[1], Real)
 
 
 def as_recordings(X: AudioInput) -> list[Recording]:
@@ -52,10 +60,22 @@ def describe_rows(X: AudioInput) -> pd.DataFrame:
     return rows.assign(path=[recording.source for recording in as_recordings(manifest)])
 
 
+def _holds_pairs(paths: pd.Series) -> bool:
+    return paths.dtype == object and tuple in set(map(type, paths.tolist()))
+
+
+def _without_pairs(paths: pd.Series) -> np.ndarray:
+    return np.fromiter((Recording(*item) if is_pair(item) else item for item in paths), object, len(paths))
+
+
 def _recording(item: object, start: float | None, end: float | None, channel: int | None) -> Recording:
     if isinstance(item, str | os.PathLike):
         return Recording(item, start=start, end=end, channel=channel)
     if isinstance(item, Recording):
         return item if start is None and end is None else item.span(start, end)
-    hint = " Wrap an array as Recording(samples, sample_rate)." if isinstance(item, np.ndarray | np.number) else ""
+    hint = (
+        " Give an array with its rate: (samples, rate), or Recording(samples, sample_rate)."
+        if isinstance(item, np.ndarray | np.number)
+        else ""
+    )
     raise ValueError(f"Each row of X must be a path or a Recording; got {type(item).__name__}.{hint}")

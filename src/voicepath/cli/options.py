@@ -56,8 +56,8 @@ Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a 
 Features = Annotated[
     str,
     typer.Option(
-        help="Families, with commas between: acoustic, cepstral, cpp, glottal, spectral, noise, complexity, vmd, "
-        "modulation, periodicity, flux, quality, compare, egemaps."
+        help="Families, with commas between: acoustic, cepstral, cpp, glottal, spectral, noise, stability, "
+        "timing, complexity, vmd, modulation, periodicity, flux, quality, compare, egemaps."
     ),
 ]
 Visits = Annotated[

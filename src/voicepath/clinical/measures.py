@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, stats
 
 from voicepath.audio.activity import find_sounds
 from voicepath.audio.quality import clipped_share
-from voicepath.clinical.takes import PAUSE_S
 from voicepath.dsp.cepstrum import PRESETS
+from voicepath.dsp.contours import semitones, without_jumps
 from voicepath.engines.praat import PitchSettings
 from voicepath.extraction.analysis import FEW_VOICED_FRAMES, Analysis
 from voicepath.extraction.family import Family
@@ -18,8 +17,9 @@ from voicepath.extraction.jobs import measure_family
 from voicepath.extraction.measurements import Kind, Problem
 from voicepath.features import Acoustic
 from voicepath.features.quality import MAX_CLIPPED_PCT
+from voicepath.features.timing import PAUSE_S
 from voicepath.screening.sources.rules import other_source
-from voicepath.screening.takes import GLIDE_ST, glide_span, semitones
+from voicepath.screening.takes import GLIDE_ST, glide_span
 
 CPPS, F0, F0_SD = "cpp_cpps_db", "acoustic_f0_mean_hz", "acoustic_f0_sd_hz"
 F0_RANGE, PHONATION = "f0_range_st", "phonation_s"
@@ -28,8 +28,10 @@ PRESET = "maryn"  # that of the published cut-offs
 PRESET_RANGE = f"{PRESETS[PRESET].pitch_floor:g}-{PRESETS[PRESET].pitch_ceiling:g} Hz"
 
 # In speech these measure the words: its periods and formants are meant to change, and its consonants to be unvoiced.
-_OF_VOWELS_ONLY = re.compile(rf"acoustic_(jitter|shimmer|voice_breaks|unvoiced|f[1-4]_).*|noise_.*tremor.*|{PHONATION}")
-_JUMP_ST, _JUMP_SDS, _CONTOUR_FRAMES = 6, 3.5, 51
+_OF_VOWELS_ONLY = re.compile(
+    rf"acoustic_(jitter|shimmer|voice_breaks|unvoiced|f[1-4]_).*|noise_.*tremor.*|stability_modulation.*|{PHONATION}"
+)
+_OF_SPEECH_ONLY = re.compile(r"timing_.*")
 _MANY_JUMPS = 0.2  # of the voiced frames
 
 
@@ -45,7 +47,8 @@ def measure_names(families: Sequence[Family], *, of_speech: bool) -> list[str]:
     """The measures that some families give for a vowel, or for speech."""
     names = [name for family in families for name in family.get_feature_names_out()]
     names += [F0_RANGE, PHONATION] if F0 in names else []
-    return [name for name in names if not (of_speech and _OF_VOWELS_ONLY.fullmatch(name))]
+    meaningless = _OF_VOWELS_ONLY if of_speech else _OF_SPEECH_ONLY
+    return [name for name in names if not meaningless.fullmatch(name)]
 
 
 def measure_take(analysis: Analysis, families: Sequence[Family], *, of_speech: bool) -> Measured:
@@ -74,16 +77,6 @@ def measure_take(analysis: Analysis, families: Sequence[Family], *, of_speech: b
     )
 
 
-def without_jumps(f0: np.ndarray) -> np.ndarray:
-    """The F0 of the voiced frames, less those that leap half an octave from their neighbours or from the whole take."""
-    f0 = f0[np.isfinite(f0)]
-    pitch = semitones(f0, np.median(f0))
-    contour = ndimage.median_filter(pitch, _CONTOUR_FRAMES, mode="mirror")
-    farthest = max(_JUMP_ST, _JUMP_SDS * stats.median_abs_deviation(pitch, scale="normal"))  # speech ranges further
-    is_kept = (abs(pitch - contour) < _JUMP_ST) & (abs(pitch) < farthest)
-    return f0[is_kept] if is_kept.any() else f0
-
-
 def is_outside_preset(f0: float) -> bool:
     """Whether a pitch lies where CPPS does not look for its peak. NaN does not."""
     return f0 < PRESETS[PRESET].pitch_floor or f0 > PRESETS[PRESET].pitch_ceiling
@@ -96,6 +89,7 @@ def _pitch_measures(analysis: Analysis, pitch: PitchSettings, of_speech: bool) -
     if not n_voiced or any(problem.reason == FEW_VOICED_FRAMES for problem in analysis.problems):
         return dict.fromkeys(F0_MEASURES, np.nan)  # in a whisper, the few frames with a pitch follow a formant
     f0 = without_jumps(track)
+    f0 = f0[np.isfinite(f0)]
     low, high = np.percentile(f0, [5, 95])
     values = {F0_RANGE: float(semitones(high, low))}
     if len(f0) < n_voiced:

@@ -14,16 +14,18 @@ from voicepath.clinical.measures import F0_MEASURES, PHONATION, Measured, measur
 from voicepath.clinical.takes import Take, Takes, is_speech, join_speech, read_takes, repeated_readings
 from voicepath.clinical.visits import Part, Visit
 from voicepath.datasets.tasks import FREE_SPEECH, SPEECH, A, Kind, task_label, text_of
+from voicepath.dsp.contours import semitones
 from voicepath.engines.praat import PitchSettings
 from voicepath.errors import AudioError
 from voicepath.extraction.analysis import Analysis
 from voicepath.extraction.family import Family
 from voicepath.extraction.loop import run_cached
 from voicepath.extraction.measurements import join_reasons
-from voicepath.features import CPP, Acoustic, Glottal, Noise, Quality
+from voicepath.features import CPP, Acoustic, Glottal, Noise, Quality, Timing
+from voicepath.features.timing import timing_of
 from voicepath.preprocessing import Resample
 from voicepath.screening.faults import RecordingQuality, check_recordings, worst_of
-from voicepath.screening.takes import AN_OCTAVE_ST, median_f0, semitones, settle_octave
+from voicepath.screening.takes import AN_OCTAVE_ST, median_f0, settle_octave
 
 INDICES = "/a/ and speech"
 """Stands where a task's name would, for AVQI and ABI."""
@@ -46,7 +48,7 @@ class Panel(NamedTuple):
         limits = {"pitch_floor": pitch.floor, "pitch_ceiling": pitch.ceiling}
         voicing_range = None if pitch.floor is None else (pitch.floor, pitch.ceiling)
         both = [Acoustic(**limits, pitch_method=pitch.method), CPP(voicing_range=voicing_range)]
-        return cls([*both, Noise(**limits), Glottal(**limits)], both, pitch)
+        return cls([*both, Noise(**limits), Glottal(**limits)], [*both, Timing(**limits)], pitch)
 
 
 @dataclass
@@ -196,9 +198,16 @@ def _measure_speech(takes: Takes, name: str, panel: Panel) -> TaskMeasures:
     """The values of all the speech. A text that was read twice is also measured twice, for its repeat error."""
     if not takes.by_task.get(name):
         return TaskMeasures()
-    whole = _measure(takes.joined(name), panel, of_speech=True)
-    readings = repeated_readings(takes.by_task[name])
-    repeats = [_measure(join_speech(reading), panel, of_speech=True) for reading in readings]
+
+    def measure(speech: list[Take], joined: Analysis) -> Measured:
+        measured = _measure(joined, panel, of_speech=True)
+        if "timing_syllables_count" in measured.values:  # joining took its pauses out
+            timing = timing_of(measured.values["timing_syllables_count"], takes.passages(speech))
+            measured.values.update({f"timing_{name}": value for name, value in timing.items()})
+        return measured
+
+    whole = measure(takes.by_task[name], takes.joined(name))
+    repeats = [measure(reading, join_speech(reading)) for reading in repeated_readings(takes.by_task[name])]
     return _task(whole.values, repeats or [whole], [whole])
 
 
@@ -214,8 +223,7 @@ def _task(values: dict[Any, float], takes: list[Measured], shown: list[Measured]
 
 
 def _place(take: Take) -> tuple[int, float, float]:
-    start = take.part.start + take.offset
-    return take.part.row, start, start + take.seconds
+    return take.part.row, take.start, take.start + take.seconds
 
 
 def _settle_octaves(takes: Takes, pitch: PitchSettings) -> list[str]:

@@ -11,19 +11,20 @@ import numpy as np
 from voicepath.audio import Recording
 from voicepath.audio.activity import find_sounds
 from voicepath.audio.audibility import unusable
+from voicepath.audio.decoding import END_TOLERANCE_S
 from voicepath.audio.signals import resample
 from voicepath.clinical.visits import Part
 from voicepath.datasets.tasks import EXAMINER, FREE_SPEECH, GLIDE, SPEECH, VOWEL, Kind
 from voicepath.engines.praat import PitchSettings
 from voicepath.errors import AudioError
 from voicepath.extraction.analysis import Analysis
+from voicepath.features.timing import between_pauses
 from voicepath.screening.articulation import SURELY_SPEECH, speech_evidence
 from voicepath.screening.faults import without_folders
 from voicepath.screening.spans import find_spans, holds_both_tasks, name_vowel, seconds_of
 from voicepath.screening.takes import median_f0, unwanted_takes
 
 SHORTEST_S = 0.5
-PAUSE_S, SPEECH_RANGE_DB = 0.25, 30
 
 _BETWEEN_TAKES_S, _VOWEL_RANGE_DB = 0.5, 45
 _SILENT_END_S = 0.2  # a vowel that was cut by hand, as the published indices expect, keeps its shorter margins
@@ -45,6 +46,11 @@ class Take:
     @property
     def seconds(self) -> float:
         return len(self.samples) / self.sample_rate
+
+    @property
+    def start(self) -> float:
+        """In seconds from the start of its file."""
+        return self.part.start + self.offset
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -79,6 +85,19 @@ class Takes:
         if task not in self._joined:
             self._joined[task] = join_speech(self.by_task[task])
         return self._joined[task]
+
+    def passages(self, speech: Sequence[Take]) -> list[np.ndarray]:
+        """The stretches of some speech, as `timing_of` takes them.
+
+        Spans that follow one another in a file are one passage, so a pause counts even if the speech was cut there.
+        """
+        others = [take for own in self.by_task.values() for take in own if take not in speech]
+        passages: list[list[np.ndarray]] = []
+        for before, take in zip([None, *speech], speech, strict=False):
+            if before is None or not _follows(before, take, others):
+                passages.append([])
+            passages[-1].append(take.start + between_pauses(take.samples, take.sample_rate))
+        return list(map(np.concatenate, passages))
 
     def speech_f0(self, pitch: PitchSettings) -> float:
         """The median F0 of the speech that leads; NaN if there is none."""
@@ -127,9 +146,8 @@ def join_speech(takes: Sequence[Take]) -> Analysis:
     samples = np.concatenate([resample(take.samples - take.samples.mean(), take.sample_rate, rate) for take in takes])
     if reason := unusable(samples, rate):
         raise AudioError(reason)
-    sounds = find_sounds(samples, rate, range_db=SPEECH_RANGE_DB, min_pause=PAUSE_S)
-    if len(sounds):
-        samples = np.concatenate([samples[round(start * rate) : round(end * rate)] for start, end in sounds])
+    sounds = between_pauses(samples, rate)
+    samples = np.concatenate([samples[round(start * rate) : round(end * rate)] for start, end in sounds])
     check_length(len(samples) / rate)
     return Analysis(Recording(samples, rate))
 
@@ -151,6 +169,16 @@ def repeated_readings(takes: Sequence[Take]) -> list[list[Take]]:
     readings = [list(reading) for reading in zip(*by_item.values(), strict=True)]
     seconds = [sum(take.seconds for take in reading) for reading in readings]
     return readings if min(seconds) >= _SAME_TEXT_SHARE * max(seconds) else []  # or else they are pieces of one text
+
+
+def _follows(before: Take, take: Take, others: Sequence[Take]) -> bool:
+    """Whether a take comes after another in the same file, with none of the others between them."""
+    source = take.part.recording.source
+    is_interrupted = any(
+        each.part.recording.source == source and before.start < each.start < take.start for each in others
+    )
+    is_later = take.start > before.start + before.seconds - END_TOLERANCE_S
+    return before.part.recording.source == source and is_later and not is_interrupted
 
 
 def _add_speech(takes: Takes, take: Take) -> None:
@@ -210,7 +238,7 @@ def _leave_out_unwanted(takes: Takes, pitch: PitchSettings) -> None:
         is_told = mark == GLIDE or takes.by_task.get(takes.speech) or (is_one_file and not take.part.is_whole_file)
         if mark and (is_told or sum(other.part is take.part for _, other in habitual) > 1):
             takes.by_task[name].remove(take)
-            takes.notes.append(_left_out(mark, take.part.start + take.offset))
+            takes.notes.append(_left_out(mark, take.start))
 
 
 def _left_out(mark: str, start: float) -> str:

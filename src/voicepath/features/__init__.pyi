@@ -15,6 +15,7 @@ from .cpp import CPP as CPP
 from .extractor import FeatureExtractor as FeatureExtractor
 from .flux import Flux as Flux
 from .frames import Frames as Frames
+from .function import FunctionFamily as FunctionFamily
 from .glottal import Glottal as Glottal
 from .glottal import detect_polarity as detect_polarity
 from .glottal import glottal_closures as glottal_closures
@@ -25,6 +26,8 @@ from .periodicity import Periodicity as Periodicity
 from .quality import Quality as Quality
 from .quality import recording_quality as recording_quality
 from .spectral import Spectral as Spectral
+from .stability import Stability as Stability
+from .timing import Timing as Timing
 from .vmd import VMD as VMD
 from .vmd import ModeSpectrograms as ModeSpectrograms
 from .vmd import variational_modes as variational_modes

@@ -22,6 +22,8 @@ FAMILIES = {  # imported on first use, so that a family's libraries load only wh
     "glottal": "features.Glottal",
     "spectral": "features.Spectral",
     "noise": "features.Noise",
+    "stability": "features.Stability",
+    "timing": "features.Timing",
     "complexity": "features.Complexity",
     "vmd": "features.VMD",
     "modulation": "features.Modulation",
@@ -68,9 +70,11 @@ def construct(where: str, settings: Mapping[str, Any], *arguments: Any) -> Any:
 
 
 def make_family(spec: Family | Spec) -> Family:
-    """A family from its name, or from `{name: settings}`. One that is already built comes back as it is."""
+    """A family from its name, `{name: settings}` or a function. One that is already built comes back as it is."""
     if isinstance(spec, Family):
         return spec
+    if callable(spec) and not isinstance(spec, type):
+        return construct("features.FunctionFamily", {}, spec)
     name, settings = split_spec("feature family", spec, list(FAMILIES))
     return construct(FAMILIES[name], settings)
 

@@ -21,8 +21,8 @@ class FeatureExtractor(NamedParts, TableTransformer):
 
     Parameters
     ----------
-    features : sequence of Family or str, default ("acoustic", "cepstral", "cpp")
-        The families, or their names.
+    features : sequence of Family, str or callable, default ("acoustic", "cepstral", "cpp")
+        The families, or their names. A function of the samples and their rate is a `FunctionFamily`.
     preprocess : sequence of Step, optional
         The steps that run first, in order.
     n_jobs : int, optional
@@ -62,7 +62,7 @@ class FeatureExtractor(NamedParts, TableTransformer):
         list of Family
             In the order of `features`.
         """
-        if isinstance(self.features, str | Family) or len(self.features) == 0:
+        if isinstance(self.features, str | Family) or callable(self.features) or len(self.features) == 0:
             raise ValueError(f"features must be a list of one or more families; got {self.features!r}.")
         return [make_family(family) for family in self.features]
 

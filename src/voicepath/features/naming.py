@@ -14,7 +14,7 @@ VISIT_MEASURES = {
 }
 """The measures of a visit that are of no family."""
 
-_UNIT_SUFFIX = re.compile(r"_(db_per_khz|per_s|hz|db|pct|us|s|count)$")
+_UNIT_SUFFIX = re.compile(r"_(db_per_khz|per_s|hz|db|pct|us|st|s|count)$")
 _STATISTIC = re.compile(r"_(mean|median|sd|min|max|p\d\d)$")
 _STATISTICS = {"mean": "", "median": " median", "sd": " SD", "min": " minimum", "max": " maximum"}
 # For each family, a name less its statistic and its unit, and the words for it. A name that is not here is its words.
@@ -33,6 +33,7 @@ _NAMES = {
     "spectral": {
         r"(centroid|spread|skewness|rolloff|flatness|slope|flux)": r"Spectral \1",
         "hammarberg": "Hammarberg index",
+        "low_high_ratio": "L/H ratio",
         r"band_(\d+)_(\d+)": r"Energy in \1-\2 Hz",
     },
     "vmd": {r"mode(\d+)_(\w+)": r"VMD mode \1 \2"},
@@ -44,6 +45,13 @@ _NAMES = {
     },
     "quality": {"clipped": "Clipping"},
     "noise": {},
+    "stability": {
+        "spread": "F0 SD",
+        "range": "F0 range",
+        "ppe": "PPE",
+        r"modulation_(\d+)_(\d+)": r"F0 modulation at \1-\2 Hz",
+    },
+    "timing": {},
     "complexity": {},
 }
 _CAPITALS = re.compile(

@@ -28,6 +28,9 @@ _SHAPES = {  # name: the suffix of its unit, the unit, the meaning
     "flux": ("", "", "the distance between consecutive unit-length magnitude spectra"),
     "zero_crossings": ("_per_s", "1/s", "the rate of zero crossings"),
 }
+_LOW_HIGH_RATIO = Feature(
+    "low_high_ratio_db", "dB", "Power below 4 kHz over power in 4-8 kHz", "usual definition", "signals with known truth"
+)
 
 
 class Spectral(Family):
@@ -42,6 +45,8 @@ class Spectral(Family):
         In seconds.
     sample_rate : int or None, default 16000
         The analysis rate in hertz. None is the recording's own.
+    low_high_ratio : bool, default True
+        Whether to give the ratio of the power below 4 kHz to that in 4-8 kHz.
 
     Examples
     --------
@@ -51,21 +56,28 @@ class Spectral(Family):
     (440, 'spectral_chroma_a_pct')
     """
 
+    version = 2
     name = "spectral"
 
     def __init__(
-        self, *, frame_length: float = 0.025, frame_step: float = 0.01, sample_rate: int | None = 16000
+        self,
+        *,
+        frame_length: float = 0.025,
+        frame_step: float = 0.01,
+        sample_rate: int | None = 16000,
+        low_high_ratio: bool = True,
     ) -> None:
         self.frame_length = frame_length
         self.frame_step = frame_step
         self.sample_rate = sample_rate
+        self.low_high_ratio = low_high_ratio
 
     def validate(self) -> None:
         check_frames(self.frame_length, self.frame_step)
         check_analysis_rate(self.sample_rate)
 
     def features(self) -> list[Feature]:
-        return _features()
+        return [*_features(), _LOW_HIGH_RATIO] if self.low_high_ratio else _features()
 
     def measure(self, analysis: Analysis) -> dict[str, float]:
         spectrogram = analysis.spectrogram(self.sample_rate, self.frame_length, self.frame_step)
@@ -78,7 +90,7 @@ class Spectral(Family):
             for statistic in ("mean", "sd")
         }
         chroma = dict(zip((f"chroma_{note}_pct" for note in _NOTES), 100 * _chroma(samples, rate), strict=True))
-        return values | chroma | _long_term(analysis, spectrogram)
+        return values | chroma | _long_term(analysis, spectrogram, self.low_high_ratio)
 
 
 def _shapes(spectrogram: Spectrogram, samples: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -107,7 +119,7 @@ def _shapes(spectrogram: Spectrogram, samples: np.ndarray, rows: np.ndarray) -> 
     }
 
 
-def _long_term(analysis: Analysis, spectrogram: Spectrogram) -> dict[str, float]:
+def _long_term(analysis: Analysis, spectrogram: Spectrogram, low_high_ratio: bool) -> dict[str, float]:
     frequency, spectrum = spectrogram.frequencies, spectrogram.power.mean(axis=0, dtype=float)
 
     def band(low: float, high: float) -> np.ndarray:
@@ -119,6 +131,8 @@ def _long_term(analysis: Analysis, spectrogram: Spectrogram) -> dict[str, float]
     ratios = {f"band_{low}_{high}_db": band(low, high).sum() / spectrum.sum() for low, high in BANDS_HZ}
     ratios["alpha_ratio_db"] = band(1000, 5000).sum() / band(50, 1000).sum()
     ratios["hammarberg_db"] = band(0, 2000).max() / band(2000, 5000).max()
+    if low_high_ratio:
+        ratios[_LOW_HIGH_RATIO.name] = band(0, 4000).sum() / band(4000, 8000).sum()
     return {name: float(decibels(ratio)) for name, ratio in ratios.items()}
 
 

@@ -170,13 +170,23 @@ def _supervector(pooling: Any) -> None:
         pooling.resolution_ = 0.0
 
 
+def _random_step(step: Any) -> None:
+    step.seeded_by_bits = True
+
+
+def _spectral(family: Any) -> None:
+    family.low_high_ratio = False
+
+
 def _tuned(tuned: Any) -> None:
     """In a grid for version 1 of the SVM, gamma was a factor."""
     if isinstance(tuned.space, dict) and any(isinstance(part, KernelSVM) for part in parts_of(tuned.estimator)):
         tuned.space = {re.sub("__gamma$", "__gamma_factor", name): values for name, values in tuned.space.items()}
 
 
+_RANDOM_STEPS = ("AddNoise", "AddPauses", "Codec", "ColouredNoise", "Gain", "Microphone", "Room", "TimeShift")
 STEPS: dict[tuple[str, int], Callable[[Any], None]] = {  # by stable name and the version that each starts from
+    **{(name, 1): _random_step for name in _RANDOM_STEPS},
     ("Acoustic", 1): _acoustic,
     ("Augmented", 1): _augmented,
     ("Augmented", 2): _copies_all,
@@ -194,6 +204,7 @@ STEPS: dict[tuple[str, int], Callable[[Any], None]] = {  # by stable name and th
     ("Noise", 1): _fix_pitch_range,
     ("Periodicity", 1): _fix_pitch_range,
     ("Periodicity", 2): _periodicity,
+    ("Spectral", 1): _spectral,
     ("SpeechEncoder", 1): _speech_encoder,
     ("SpeechFrames", 1): _speech_encoder,
     ("Supervector", 1): _supervector,

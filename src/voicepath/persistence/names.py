@@ -9,8 +9,8 @@ _LOCATIONS = {
     "datasets.splits": "SpeakerKFold",
     "preprocessing": "AddNoise AddPauses BandPass Codec ColouredNoise Gain Microphone Normalize PreEmphasis "
     "RemoveOffset Resample Room TimeShift TrimSilence WaveletDenoise Wiener",
-    "features": "Acoustic CPP Cepstral ComParE Complexity EGeMAPS FeatureExtractor Flux Frames Glottal "
-    "ModeSpectrograms Modulation Noise Periodicity Quality Spectral VMD",
+    "features": "Acoustic CPP Cepstral ComParE Complexity EGeMAPS FeatureExtractor Flux Frames "
+    "FunctionFamily Glottal ModeSpectrograms Modulation Noise Periodicity Quality Spectral Stability Timing VMD",
     "selection": "CFS InformationGain",
     "models": "Adjusted Augmented Calibrated Classifier Conformal Covariates Joined KernelMean KernelMeanRegressor "
     "Regressor Supervector TaskFusion Thresholded Tuned VoiceModel Voting Windowed",

@@ -1,17 +1,25 @@
 """Random changes that make more training audio. `models.Augmented` keeps them out of the test folds."""
 
 import zlib
+from copy import copy
+from typing import Self
 
 import numpy as np
 
+from voicepath.audio.signals import decibels
 from voicepath.errors import check_range
 from voicepath.preprocessing.base import Step
+
+_N_PARTS, _STEP_DB, _FLOOR_DB = 4, 0.01, -100
 
 
 class RandomStep(Step):
     """A step whose draw depends on the audio and `random_state` alone, so that it can be cached like any other."""
 
+    version = 2
     random_state: int
+    seeded_by_bits = False
+    """True for a step of version 1 from a model file. Its draws hash the samples' bits, and its scores rest on them."""
 
     def generator(self, samples: np.ndarray) -> np.random.Generator:
         """The source of random numbers for one recording.
@@ -24,9 +32,20 @@ class RandomStep(Step):
         Returns
         -------
         numpy.random.Generator
-            Seeded by the audio and `random_state`.
+            Seeded by `random_state`, the length, and the rounded level of each quarter of the audio. The last bits of
+            the samples play no part, since they differ between platforms.
         """
-        return np.random.default_rng([self.random_state, zlib.crc32(samples[::97].tobytes())])
+        if self.seeded_by_bits:
+            return np.random.default_rng([self.random_state, zlib.crc32(samples[::97].tobytes())])
+        energies = np.array([np.square(part).sum() for part in np.array_split(samples, _N_PARTS)])
+        levels = np.clip(np.nan_to_num(decibels(energies)), _FLOOR_DB, 1000) - _FLOOR_DB
+        return np.random.default_rng([self.random_state, len(samples), *np.round(levels / _STEP_DB).astype(int)])
+
+    def identity(self) -> str:
+        return super().identity() + " seeded by bits" * self.seeded_by_bits
+
+    def __sklearn_clone__(self) -> Self:
+        return copy(self)  # which keeps `seeded_by_bits`
 
 
 class TimeShift(RandomStep):

@@ -77,9 +77,10 @@ class AudioTransformer(BaseEstimator):
         """
         kind, settings = type(self), self.get_params(deep=False)
         name = f"{kind.__module__}.{kind.__qualname__} {self.version}"
-        if kind.__module__.startswith("voicepath."):
-            return f"{name} {settings}"
         code = [kind, *filter(callable, settings.values())]
+        if kind.__module__.startswith("voicepath.") and len(code) == 1:
+            return f"{name} {settings}"
+        name += "".join(f" {each.__module__} {each.version}" for each in code[1:] if hasattr(each, "version"))
         if not all(map(is_versioned, code)):
             name += f" {UNVERSIONED} {'+'.join(str(id(each)) for each in code)}"  # two classes can have one name
         values = {key: getattr(value, "__qualname__", value) for key, value in settings.items()}

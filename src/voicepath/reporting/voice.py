@@ -18,7 +18,7 @@ from voicepath.clinical.measures import PRESET
 from voicepath.clinical.measuring import INDICES, Panel, VisitMeasures, measure_each
 from voicepath.clinical.norms import Controls, Peers, check_language
 from voicepath.clinical.table import ask_for_order
-from voicepath.clinical.takes import PAUSE_S, is_speech
+from voicepath.clinical.takes import is_speech
 from voicepath.clinical.visits import Visit, by_person, read_visits
 from voicepath.datasets.filenames import avqi_pairs
 from voicepath.datasets.folders import as_visits_manifest
@@ -26,6 +26,7 @@ from voicepath.datasets.labels import is_synthetic
 from voicepath.errors import AudioError, check_choice
 from voicepath.evaluation.result import DISCLAIMER
 from voicepath.extraction.analysis import pitch_settings
+from voicepath.features.timing import PAUSE_S
 from voicepath.files import PathLike
 from voicepath.models.adaptation import FEWEST_CONTROLS
 from voicepath.models.voice_model import VoiceModel

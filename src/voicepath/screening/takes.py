@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from voicepath.datasets.tasks import EXAMINER, GLIDE
+from voicepath.dsp.contours import semitones
 from voicepath.engines.praat import PitchSettings
 from voicepath.extraction.analysis import Analysis
 
@@ -18,11 +19,6 @@ _JUMP_ST, _CONTOUR_FRAMES = 1.5, 15
 _FEWEST_FRAMES = 20
 _HALF_OCTAVE = np.sqrt(2)
 _KEPT_SHARE = 0.6  # of the voiced frames
-
-
-def semitones(f0: np.ndarray | float, reference: float) -> np.ndarray:
-    """How far a pitch lies above another."""
-    return 12 * np.log2(np.divide(f0, reference))
 
 
 def median_f0(analysis: Analysis, pitch: PitchSettings) -> float:
