@@ -208,3 +208,13 @@ def test_the_same_holds_for_imbalanced_learn(cohort, tmp_path):
     check_study_of(GridSearchCV(smote, {"smote__k_neighbors": [1, 2]}, cv=2), data, tmp_path / "search")
     repeating = make_pipeline(CPP(), RandomOverSampler(random_state=0), Calibrated(make_classifier(), n_splits=2))
     check_study_of(repeating, data, tmp_path / "repeats")
+
+
+def test_the_fitted_pipeline_is_reached_by_name_and_measures_at_the_models_rate(cohort):
+    data = cohort[:14].assign(path=Resample(24000).transform(list(cohort["path"][:14])))
+    model = vp.make_regressor(**QUICK, regressor="ridge").fit(data[:12], data["true_hnr"][:12])
+    table = model.pipeline_[:-1].transform(data[12:])
+    np.testing.assert_allclose(model.pipeline_["classify"].predict(table), model.predict(data[12:]))
+    assert model.recipe()["classifier"] == "ridge"
+    with pytest.raises(ValueError, match="Give only one"):
+        vp.make_regressor(regressor="ridge", classifier="svm")

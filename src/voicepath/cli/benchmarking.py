@@ -1,6 +1,6 @@
 """The command that compares feature sets, selectors and classifiers."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -31,6 +31,10 @@ def benchmark(
     ] = "acoustic+cepstral+cpp",
     selector: Annotated[str, typer.Option(metavar="A,B", help="From none, cfs and information_gain.")] = "none",
     classifier: Annotated[str, typer.Option(metavar="A,B", help="Such as svm,rf,logistic.")] = "svm",
+    preprocess: Annotated[str, typer.Option(metavar="A,B", help="Such as none,wiener. Join steps with +.")] = "none",
+    tune: Annotated[
+        Literal["no", "yes", "both"], typer.Option(help="Whether to tune each classifier in inner folds.")
+    ] = "no",
     baseline: Annotated[
         str | None,
         typer.Option(metavar="MODEL", help="Test against this: as in cpp/none/svm, or age_sex. By default, the first."),
@@ -71,6 +75,8 @@ def benchmark(
             features=features.split(","),
             selector=selector.split(","),
             classifier=classifier.split(","),
+            preprocess=preprocess.split(","),
+            tune={"no": [False], "yes": [True], "both": [False, True]}[tune],
             output=output,
             baseline=baseline,
             metric=metric,

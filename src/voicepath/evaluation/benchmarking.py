@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from voicepath.errors import ManifestError, check_choice
+from voicepath.evaluation.audit.steps import unchanged_by_steps
 from voicepath.evaluation.design import at_one_rate, plan
 from voicepath.evaluation.folds import Runner
-from voicepath.evaluation.grid.cells import NO_SELECTOR, Cell, make_grid
+from voicepath.evaluation.grid.cells import NOTHING, Cell, make_grid
 from voicepath.evaluation.grid.resuming import FoldFiles
 from voicepath.evaluation.grid.sharing import measure_feature_sets, share_work
 from voicepath.evaluation.leaderboard import AGE_SEX, Leaderboard, rank
@@ -26,6 +27,8 @@ def benchmark(
     features: Any = None,
     selector: Any = None,
     classifier: Any = None,
+    preprocess: Any = None,
+    tune: Any = False,
     output: PathLike | None = None,
     baseline: str | Sequence[Any] | None = None,
     metric: str | None = None,
@@ -57,6 +60,12 @@ def benchmark(
         The selectors, as `make_model` takes them. None or "none" is no selector, which is the default.
     classifier : list, optional
         The classifiers, as `make_model` takes them; with `target`, their regressors. The default is "svm".
+    preprocess : list, optional
+        The preprocessing, such as `[None, "wiener"]` for with and without. Each is a step, or several as a list or as
+        "wiener+trim_silence". It comes before the name of the features, as in "wiener:cpp".
+    tune : bool, dict or list of those, default False
+        Tuning in inner folds, as `make_model` takes it. `[False, True]` tests each classifier both ways, as "svm" and
+        "svm:tuned".
     output : path, optional
         A folder for `report.html`, `leaderboard.csv` and `benchmark.json`. Measurements and finished folds, which are
         patient data, are kept in its `.voicepath-cache`, so that a rerun resumes.
@@ -101,7 +110,14 @@ def benchmark(
     True
     """
     column = TargetColumn.named(label, target, positive, negative)
-    grid = make_grid(features, selector, classifier, adjust, column.kind)
+    axes = {
+        "preprocess": preprocess,
+        "features": features,
+        "selector": selector,
+        "classifier": classifier,
+        "tune": tune,
+    }
+    grid = make_grid(axes, adjust, column.kind)
     first = next(iter(grid.values()))
     column = column_for(first, column)
     metric = metric or column.kind.compared[0]
@@ -122,12 +138,14 @@ def benchmark(
         for model in grid.values():
             at_one_rate(model, cohort)
         measured = measure_feature_sets(grid, cohort.manifest)
+        unchanged = unchanged_by_steps({cell.features: model for cell, model in grid.items()}.values(), cohort)
         runner = Runner(grid, cohort.manifest.drop(columns=column.name), cohort.groups, current(), share_work)
     store = None if output is None else FoldFiles(output, design, grid, measured)
     held_out = dict(zip(grid, runner.run(design.target, design.protocol.repeats, store), strict=True))
     for cell, held in held_out.items():
         held.columns = measured[cell.features].table.notna().any().to_dict()
     board = rank(design, grid, held_out, metric, reference)
+    board.findings += unchanged
     if output is not None:
         board.save(output)
     return board
@@ -138,7 +156,7 @@ def _baseline(given: str | Sequence[Any] | None, cells: list[Cell]) -> Cell | st
         return cells[0]
     if not isinstance(given, str):
         names = ["+".join(map(str, part)) if isinstance(part, list | tuple) else part for part in given]
-        given = "/".join(str(name or NO_SELECTOR) for name in names)
+        given = "/".join(str(name or NOTHING) for name in names)
     choices: dict[str, Cell | str] = {str(cell): cell for cell in cells}
     choices[AGE_SEX] = AGE_SEX
     check_choice("baseline", given, list(choices))

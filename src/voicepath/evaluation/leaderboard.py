@@ -107,14 +107,17 @@ class Leaderboard(pd.DataFrame):
         tests = [f"{metric}_difference", f"p_{metric}_holm"]
         return self.filter([metric, f"{metric}_low", f"{metric}_high", *others, *tests])
 
+    def _shown_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.alarm or finding.topic == "unchanged"]
+
     def _repr_html_(self) -> str:
-        alarms = [f"Caution. {finding.summary}" for finding in self.findings if finding.alarm]
+        alarms = ["Caution. " * finding.alarm + finding.summary for finding in self._shown_findings()]
         paragraphs = "".join(f"<p>{html.escape(text)}</p>" for text in [self._verdict(), *alarms])
         return paragraphs + self._brief().to_html(float_format="{:.3f}".format, na_rep="")
 
     def __repr__(self) -> str:
         table = self._brief().to_string(float_format="{:.3f}".format, na_rep="", sparsify=False)
-        alarms = finding_lines(finding for finding in self.findings if finding.alarm)
+        alarms = finding_lines(self._shown_findings())
         return "\n".join([table, "", wrapped(self._verdict()), *alarms, "", DISCLAIMER])
 
 

@@ -15,6 +15,7 @@ from voicepath.datasets.labels import is_synthetic
 from voicepath.errors import check_choice, check_range
 from voicepath.evaluation.audit.confounds import audit
 from voicepath.evaluation.audit.findings import findings
+from voicepath.evaluation.audit.steps import unchanged_by_steps
 from voicepath.evaluation.design import Design
 from voicepath.evaluation.folds import HeldOut, Runner
 from voicepath.evaluation.importance.features import feature_statistics, feature_table
@@ -76,8 +77,11 @@ class Result:
             raise ValueError(f"No test recording could be scored. The first problem: {held_out.problems.max()}.")
         self.audit = audit(design, self.outcomes, design.deciding_rows(held_out))
         self.findings = findings(design, held_out, self.outcomes, self.audit, held_out.notes)
+        if design.cohort.table is None:
+            with runner.running():
+                self.findings += unchanged_by_steps([design.model], design.cohort)
         self.explanation = Importance(design, held_out, runner)
-        self._importances: dict[tuple[str, int], pd.DataFrame] = {}
+        self._importances: dict[tuple[str, int, str], pd.DataFrame] = {}
         self._robustness: pd.DataFrame | None = None
 
     @cached_property
@@ -135,6 +139,9 @@ class Result:
             repeats. The columns are `estimate`, `ci_low`, `ci_high`, `chance` and `age_sex`. The last is never
             under chance in AUC or r, and is NaN if the manifest has neither age nor sex. So is a metric that is
             undefined, such as PPV with no positive decision.
+
+            With over two classes, sensitivity to youden_j take the positive classes as one. There are also macro_f1,
+            and for each class against the rest, rows such as recall_of_polyp, precision_of_polyp and auc_of_polyp.
 
             For ratings, the rows are rmse, mae, bias (the prediction less the truth), pearson, spearman, Lin's
             concordance, weighted_kappa (quadratic, for whole-number grades only), and the coverage of the 90%
@@ -249,7 +256,7 @@ class Result:
         contributions = self.explanation.contributions.of_rows(self._reported)
         return tabulate(contributions, target.positive, self.design.cohort.index[self._reported])
 
-    def importance(self, by: str = "feature", *, n_permutations: int = 2) -> pd.DataFrame:
+    def importance(self, by: str = "feature", *, positive: Any = None, n_permutations: int = 2) -> pd.DataFrame:
         """What the model relies on, in the first repeat's held-out folds. Five new folds stand in for more than 10.
 
         Parameters
@@ -257,6 +264,8 @@ class Result:
         by : {"feature", "family", "descriptor", "descriptor_family", "functional"}, default "feature"
             Single features are ranked by their `attributions`. A larger group is shuffled between rows, and scored
             again. The last three divide openSMILE's features.
+        positive : label or list of labels, optional
+            The class to tell from all the others, in a study of several. The default is the study's positive classes.
         n_permutations : int, default 2
             How often each feature or group is shuffled.
 
@@ -278,11 +287,12 @@ class Result:
         """
         check_choice("grouping", by, GROUPINGS)
         check_range("n_permutations", n_permutations, 1, 1000, whole=True)
-        if (by, n_permutations) not in self._importances:
-            of_features, of_groups = self.explanation.of_features, self.explanation.of_groups
-            found = of_features(n_permutations) if by == "feature" else of_groups(by, n_permutations)
-            self._importances[by, n_permutations] = found
-        return self._importances[by, n_permutations].copy()
+        key = by, n_permutations, repr(positive)
+        if key not in self._importances:
+            own = self.explanation if positive is None else self.explanation.for_classes(positive)
+            found = own.of_features(n_permutations) if by == "feature" else own.of_groups(by, n_permutations)
+            self._importances[key] = found
+        return self._importances[key].copy()
 
     def robustness(self) -> pd.DataFrame:
         """The first repeat's held-out scores, with the test recordings in simulated clinics. Nothing is refitted.

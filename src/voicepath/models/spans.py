@@ -7,13 +7,19 @@ from voicepath.extraction.measurements import join_reasons
 from voicepath.models.routes import Route, mean_by_row
 from voicepath.models.scoring import Scores
 from voicepath.models.tasks import ModelInput
-from voicepath.preprocessing import RemoveOffset, Resample
+from voicepath.preprocessing import RemoveOffset, Resample, Step
+
+
+def steps_to_rate(sample_rate: int) -> list[tuple[str, Step]]:
+    """The named steps that every model puts before its pipeline."""
+    return [("zero_mean", RemoveOffset()), ("working_rate", Resample(sample_rate))]
 
 
 def at_rate(manifest: pd.DataFrame, sample_rate: int) -> pd.DataFrame:
     """The manifest less its labels, with lazy Recordings that hold their span and are at that rate in hertz."""
-    unlabelled = manifest.drop(columns=["label", "diagnosis"], errors="ignore")
-    prepared = Resample(sample_rate).transform(RemoveOffset().transform(unlabelled))
+    prepared = manifest.drop(columns=["label", "diagnosis"], errors="ignore")
+    for _, step in steps_to_rate(sample_rate):
+        prepared = step.transform(prepared)
     # The columns stay, now empty, so that a pipeline may select them as it must outside a VoiceModel.
     spans = [name for name in ("start", "end") if name in manifest and manifest[name].notna().any()]
     return prepared.assign(**dict.fromkeys(spans, np.nan))

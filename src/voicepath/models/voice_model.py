@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,9 +25,10 @@ from voicepath.models.naming import FeatureNames, feature_names
 from voicepath.models.parts import first_fitted, parts_of
 from voicepath.models.routes import Route, with_every_row
 from voicepath.models.scoring import Scores, prediction_table, score, without_abstaining
-from voicepath.models.spans import at_rate, join_by_row, scores_of_rows
+from voicepath.models.spans import at_rate, join_by_row, scores_of_rows, steps_to_rate
 from voicepath.models.summary import summarize_training
 from voicepath.models.tasks import ModelInput, learned_tasks, names_a_task_of_visits, scoring_input, training_input
+from voicepath.models.walking import outermost_pipelines
 from voicepath.models.wrappers.base import Description, Wrapper
 from voicepath.models.wrappers.conformal import with_interval
 from voicepath.models.wrappers.fusion import TaskFusion, with_task_fusion
@@ -276,6 +278,18 @@ class VoiceModel(Wrapper):
         if "predicted" in table:
             table["predicted"] = self.estimator_.link(table["predicted"].to_numpy())  # to stay within the scale
         return table
+
+    @property
+    def pipeline_(self) -> Pipeline:
+        """The fitted pipeline inside the wrappers, from recordings to the classifier or regressor.
+
+        `pipeline_[:-1].transform(X)` is the table that its last step is given, for `shap` and the like.
+        """
+        check_is_fitted(self)
+        pipelines = outermost_pipelines(self.estimator_)
+        if len(pipelines) != 1:
+            raise AttributeError(f"This model has {len(pipelines)} pipelines, and not one. See estimator_.parts().")
+        return Pipeline([*steps_to_rate(self.sample_rate_), *pipelines[0].steps])
 
     def feature_names(self) -> FeatureNames:
         """The names of the features, before and after selection, as from `voicepath.models.feature_names`.

@@ -45,6 +45,13 @@ def parts_in(model: Any) -> list[Any]:
     return list({id(part): part for part in parts}.values())
 
 
+def outermost_pipelines(model: Any) -> list[Pipeline]:
+    """The pipelines in a model that lie inside no other."""
+    if isinstance(model, Pipeline):
+        return [model]
+    return [pipeline for part in parts_in(model) for pipeline in outermost_pipelines(part)]
+
+
 def has_extractor(model: Any) -> bool:
     """Whether a model measures anything, or has a finished table in an extractor's place."""
     return any(isinstance(part, TableTransformer) for part in parts_of(model))

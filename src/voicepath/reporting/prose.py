@@ -123,7 +123,8 @@ def tripod(study: dict[str, Any]) -> list[Item]:
 def _items_of_target(study: dict[str, Any]) -> list[Item]:
     target, threshold = saved_target(study), study["parts"]["sensitivity"]
     decision = f"a threshold set in inner folds for a sensitivity of {threshold}" if threshold else "the model's own"
-    metrics = [target.metrics[name] for name in study["metrics"]]
+    metrics = [target.metrics[name] for name in study["metrics"] if "_of_" not in name]
+    metrics += ["each class's recall, precision and AUC"] if "macro_f1" in study["metrics"] else []
     metrics += ["Brier score", "calibration slope"] if "calibration" in study else []
     leading = target.compared[0]
     score = study["metrics"][leading]["estimate"]
@@ -184,6 +185,7 @@ def _preparation(study: dict[str, Any]) -> str:
     text = (
         f"Audio was brought to {study['sample_rate']:,} Hz, less its mean{steps and f', and passed through {steps}'}."
     )
+    text = " ".join([text, *(finding["text"] for finding in study["findings"] if finding["topic"] == "unchanged")])
     if any(finding["topic"] == "segmented" for finding in study["findings"]):
         return f"Each recording was segmented automatically into vowels and speech, which were modelled apart. {text}"
     return text

@@ -20,17 +20,21 @@ METRICS = {
     "auc": "AUC",
     "eer": "EER",
 }
+OF_EACH_CLASS = {"recall": "Recall", "precision": "Precision", "auc": "AUC"}
+"""With over two classes, each has these against the rest, under names such as "recall_of_polyp"."""
 
 
 @dataclass(frozen=True)
 class ClassOutcomes(Outcomes):
     """Held-out probabilities and decisions. `truth` and `decisions` are class numbers.
 
-    `positive` marks the classes that count as a finding; it marks none if there is no negative class.
+    `positive` marks the classes that count as a finding; it marks none if there is no negative class. With
+    `names`, each class also gets its own metrics.
     """
 
     positive: np.ndarray
     random_state: int = 0
+    names: tuple[str, ...] = ()
 
     @property
     def is_patient(self) -> np.ndarray:
@@ -72,8 +76,10 @@ class ClassOutcomes(Outcomes):
     def chance(self) -> dict[str, float]:
         """What guessing each class equally often would score; for accuracy, always guessing the largest class."""
         counts = self.confusion().sum(axis=1)
-        guessed = _decision_metrics(np.repeat(counts[None, :, None], self.n_classes, axis=2), self.positive)
+        confusion = np.repeat(counts[None, :, None], self.n_classes, axis=2)
+        guessed = _decision_metrics(confusion, self.positive) | _of_each_class(confusion, self.names)
         best_guess = {"accuracy": float(counts.max() / counts.sum()), "auc": 0.5, "eer": 0.5}
+        best_guess |= {f"auc_of_{name}": 0.5 for name in self.names}
         return {name: float(values[0]) for name, values in guessed.items()} | best_guess
 
     def as_confound(self) -> dict[str, float | bool]:
@@ -90,7 +96,7 @@ class ClassOutcomes(Outcomes):
 
     def _of_repeat(self, repeat: int, rows: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
         predictions = self.outputs[repeat, rows], self.decisions[repeat, rows]
-        return _metrics(self.truth[rows], *predictions, self.positive, weights)
+        return _metrics(self.truth[rows], *predictions, self.positive, weights, self.names)
 
 
 def roc(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -118,16 +124,38 @@ def equal_error_rate(false: np.ndarray, true: np.ndarray) -> np.ndarray:
 
 
 def _metrics(
-    truth: np.ndarray, probabilities: np.ndarray, decisions: np.ndarray, positive: np.ndarray, weights: np.ndarray
+    truth: np.ndarray,
+    probabilities: np.ndarray,
+    decisions: np.ndarray,
+    positive: np.ndarray,
+    weights: np.ndarray,
+    names: tuple[str, ...],
 ) -> dict[str, np.ndarray]:
     n_classes = len(positive)
     cells = np.eye(n_classes**2, dtype=weights.dtype)[truth * n_classes + decisions]
-    metrics = _decision_metrics((weights @ cells).astype(float).reshape(-1, n_classes, n_classes), positive)
+    confusion = (weights @ cells).astype(float).reshape(-1, n_classes, n_classes)
+    metrics = _decision_metrics(confusion, positive) | _of_each_class(confusion, names)
     present = np.unique(truth) if len(truth) else [0]
     classes = np.flatnonzero(positive) if n_classes == 2 else present
     curves = [roc(truth == k, probabilities[:, k], weights) for k in classes]
-    metrics["auc"] = np.mean([auc(*curve) for curve in curves], axis=0)
+    areas = {k: auc(*curve) for k, curve in zip(classes, curves, strict=True)}
+    metrics["auc"] = np.mean(list(areas.values()), axis=0)
+    metrics |= {f"auc_of_{name}": areas.get(k, np.full(len(weights), np.nan)) for k, name in enumerate(names)}
     metrics["eer"] = np.mean([equal_error_rate(*curve) for curve in curves], axis=0)
+    return metrics
+
+
+def _of_each_class(confusion: np.ndarray, names: tuple[str, ...]) -> dict[str, np.ndarray]:
+    """Recall, precision and macro F1, from counts in shape (draws, true, decided)."""
+    if not names:
+        return {}
+    hits, sizes, decided = np.diagonal(confusion, axis1=1, axis2=2), confusion.sum(axis=2), confusion.sum(axis=1)
+    is_present = sizes[0] > 0
+    f1 = ratio(2 * hits, sizes + decided)[:, is_present]
+    metrics = {"macro_f1": ratio(f1.sum(axis=1), is_present.sum())}
+    for k, name in enumerate(names):
+        metrics[f"recall_of_{name}"] = ratio(hits[:, k], sizes[:, k])
+        metrics[f"precision_of_{name}"] = ratio(hits[:, k], decided[:, k])
     return metrics
 
 

@@ -15,7 +15,7 @@ from voicepath.datasets.ratings import check_holds_classes
 from voicepath.datasets.splits import Split
 from voicepath.targets.base import Target
 from voicepath.targets.calibration import calibration
-from voicepath.targets.class_metrics import METRICS, ClassOutcomes
+from voicepath.targets.class_metrics import METRICS, OF_EACH_CLASS, ClassOutcomes
 from voicepath.targets.words import OF_CLASSES
 
 
@@ -131,7 +131,19 @@ class Classes(Target):
 
     @property
     def metrics(self) -> dict[str, str]:
-        return METRICS
+        if not self._names_in_metrics:
+            return METRICS
+        metrics = METRICS | {"macro_f1": "Macro F1"}
+        if self.positive.any():
+            metrics["f1"] = "F1, positive or not"
+        for name in self._names_in_metrics:
+            metrics |= {f"{metric}_of_{name}": f"{words}, {name}" for metric, words in OF_EACH_CLASS.items()}
+        return metrics
+
+    @property
+    def _names_in_metrics(self) -> tuple[str, ...]:
+        """With two classes, their own metrics would only repeat sensitivity, specificity, PPV and NPV."""
+        return tuple(map(str, self.classes)) if len(self.classes) > 2 else ()
 
     def encode(self, decisions: np.ndarray) -> np.ndarray:
         return (decisions[:, None] == self.classes.astype(object)).argmax(axis=1)
@@ -144,7 +156,7 @@ class Classes(Target):
         return np.where(is_unscored, blank, self.classes[numbers])
 
     def outcomes(self, outputs: np.ndarray, decisions: np.ndarray, speakers: np.ndarray, seed: int) -> ClassOutcomes:
-        return ClassOutcomes(self.y, outputs, decisions, speakers, self.positive, seed)
+        return ClassOutcomes(self.y, outputs, decisions, speakers, self.positive, seed, self._names_in_metrics)
 
     def guess(self, repeats: list[list[Split]]) -> np.ndarray:
         return np.full((len(repeats), len(self.y), len(self.classes)), 1 / len(self.classes))

@@ -18,6 +18,7 @@ from voicepath.models.fitting import TrainingSet, fit_transform
 from voicepath.models.parts import parts_of, replace_parts
 from voicepath.models.spans import at_rate
 from voicepath.models.voice_model import VoiceModel
+from voicepath.models.wrappers.tuning import Tuned
 
 
 def measure_feature_sets(grid: Mapping[Cell, VoiceModel], manifest: pd.DataFrame) -> dict[str, Measurements]:
@@ -49,6 +50,8 @@ def _with_cache(model: VoiceModel, cell: Cell, cache: _FoldCache) -> VoiceModel:
             steps.append((name, _CachedStep(step, key, cache)))
         return Pipeline([*steps, last])
 
+    if any(isinstance(part, Tuned) for part in parts_of(model)):  # its grid may change any step
+        return model
     twin = copy(model)
     twin.estimator = replace_parts(model.estimator, share)
     return twin

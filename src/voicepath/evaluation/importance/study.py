@@ -29,6 +29,16 @@ class Importance:
     design: Design
     held_out: HeldOut
     runner: Runner
+    is_of_positives: bool = False  # whether a group's loss is in the AUC of the positive classes, and not in the mean
+
+    def for_classes(self, positive: Any) -> Importance:
+        """The importance for telling some classes from the rest, from the same models and attributions."""
+        design = replace(self.design, target=self.design.target.with_positive(positive))
+        twin = Importance(design, self.held_out, self.runner, is_of_positives=True)
+        twin.with_models = self.with_models
+        if "contributions" in vars(self):
+            twin.contributions = self.contributions
+        return twin
 
     @cached_property
     def with_models(self) -> HeldOut:
@@ -126,7 +136,10 @@ class Importance:
         """The score of the first repeat with these outputs, signed so that higher is better."""
         held_out, metric = self.with_models, self.design.target.compared[0]
         first = replace(held_out, outputs=outputs[None], decisions=held_out.decisions[:1], folds=held_out.folds[:1])
-        return self.design.outcomes(first).point()[metric] * (-1 if metric in LOWER_IS_BETTER else 1)
+        outcomes = self.design.outcomes(first)
+        if self.is_of_positives:
+            return outcomes.auc_draws(outcomes.positive, np.ones((1, len(outcomes.truth))))[0]
+        return outcomes.point()[metric] * (-1 if metric in LOWER_IS_BETTER else 1)
 
 
 def _less_never_selected(contributions: Contributions, held_out: HeldOut) -> Contributions:

@@ -111,6 +111,7 @@ def make_model(
 def make_regressor(
     recipe: Recipe | PathLike | None = None,
     *,
+    regressor: Any = None,
     n_jobs: int | None = None,
     memory: PathLike | None = None,
     **settings: Any,
@@ -123,6 +124,8 @@ def make_regressor(
     ----------
     recipe : str, path or Recipe, optional
         A built-in name, a YAML file or a `Recipe`. Its `ratings` replace its other fields.
+    regressor : str, dict, estimator or list of those, optional
+        Such as "ridge" or "svm". `classifier`, the key that recipes share, is the same setting.
     n_jobs : int, optional
         Workers for extraction, as in joblib.
     memory : path, optional
@@ -142,6 +145,10 @@ def make_regressor(
     >>> bool(row["low"] < 20 < row["high"])
     True
     """
+    if regressor is not None:
+        if settings.get("classifier") is not None:
+            raise ValueError("regressor and classifier are one setting. Give only one of them.")
+        settings["classifier"] = regressor
     plan = _plan(recipe, settings)
     plan = plan.replace(**plan.ratings)
     if plan.sensitivity is not None or plan.positive is not None:
