@@ -30,6 +30,7 @@ def test_each_option_scores_as_it_does_alone(some_with_pauses):
     assert "Wiener left 11 of 16 recordings unchanged." in str(board)
 
 
+@pytest.mark.slow
 def test_the_methods_say_how_many_recordings_a_step_left_unchanged(some_with_pauses):
     result = vp.evaluate(vp.make_model(features="cpp", preprocess=["wiener", "normalize"]), some_with_pauses, **FOLDS)
     assert [len(finding.details) for finding in result.findings if finding.topic == "unchanged"] == [11]

@@ -42,6 +42,7 @@ def test_a_function_is_cached_only_while_its_version_stays(cohort):
     assert measured(5) == 5
 
 
+@pytest.mark.slow
 def test_a_model_of_a_function_is_saved_and_scores_pairs_as_recordings(cohort, tmp_path):
     model = vp.train(vp.make_model(features=["cpp", crest], classifier="logistic"), cohort[:12])
     vp.save_model(model, tmp_path / "model.skops")

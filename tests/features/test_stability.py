@@ -14,7 +14,7 @@ def measured(**voice):
     return Stability().transform([synthesize(**{"duration": 3} | voice).recording]).iloc[0]
 
 
-@pytest.mark.parametrize("f0", [110, 220])
+@pytest.mark.parametrize("f0", [110, pytest.param(220, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("low", "high"), BANDS_HZ)
 def test_modulation_is_found_in_its_own_band_at_its_depth(f0, low, high):
     depths = measured(f0=f0, tremor=2, tremor_rate=(low + high) / 2).filter(like="modulation")

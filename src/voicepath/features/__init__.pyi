@@ -15,7 +15,6 @@ from .cpp import CPP as CPP
 from .extractor import FeatureExtractor as FeatureExtractor
 from .flux import Flux as Flux
 from .frames import Frames as Frames
-from .function import FunctionFamily as FunctionFamily
 from .glottal import Glottal as Glottal
 from .glottal import detect_polarity as detect_polarity
 from .glottal import glottal_closures as glottal_closures

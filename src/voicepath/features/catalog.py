@@ -74,7 +74,7 @@ def make_family(spec: Family | Spec) -> Family:
     if isinstance(spec, Family):
         return spec
     if callable(spec) and not isinstance(spec, type):
-        return construct("features.FunctionFamily", {}, spec)
+        return construct("features.function.FunctionFamily", {}, spec)
     name, settings = split_spec("feature family", spec, list(FAMILIES))
     return construct(FAMILIES[name], settings)
 

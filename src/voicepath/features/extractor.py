@@ -22,7 +22,8 @@ class FeatureExtractor(NamedParts, TableTransformer):
     Parameters
     ----------
     features : sequence of Family, str or callable, default ("acoustic", "cepstral", "cpp")
-        The families, or their names. A function of the samples and their rate is a `FunctionFamily`.
+        The families, or their names. A function of the samples and their rate, which returns a number or a dict
+        of numbers, is a family too.
     preprocess : sequence of Step, optional
         The steps that run first, in order.
     n_jobs : int, optional

@@ -10,7 +10,8 @@ _LOCATIONS = {
     "preprocessing": "AddNoise AddPauses BandPass Codec ColouredNoise Gain Microphone Normalize PreEmphasis "
     "RemoveOffset Resample Room TimeShift TrimSilence WaveletDenoise Wiener",
     "features": "Acoustic CPP Cepstral ComParE Complexity EGeMAPS FeatureExtractor Flux Frames "
-    "FunctionFamily Glottal ModeSpectrograms Modulation Noise Periodicity Quality Spectral Stability Timing VMD",
+    "Glottal ModeSpectrograms Modulation Noise Periodicity Quality Spectral Stability Timing VMD",
+    "features.function": "FunctionFamily",
     "selection": "CFS InformationGain",
     "models": "Adjusted Augmented Calibrated Classifier Conformal Covariates Joined KernelMean KernelMeanRegressor "
     "Regressor Supervector TaskFusion Thresholded Tuned VoiceModel Voting Windowed",
