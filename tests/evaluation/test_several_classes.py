@@ -36,7 +36,7 @@ def test_each_class_has_scikit_learns_recall_precision_and_auc(study):
 def test_the_report_and_a_reopened_study_label_them(study, tmp_path):
     page = study.save(tmp_path).read_text(encoding="utf-8")
     for text in (page, str(study), str(vp.load_result(tmp_path))):
-        assert all(label in text for label in ("Macro F1", "Recall, polyp", "F1, positive or not"))
+        assert all(label in text for label in ("Macro F1", "Recall, polyp", "F1 of positive against negative"))
 
 
 def test_importance_for_one_class_finds_the_feature_that_marks_it(study):

@@ -56,3 +56,12 @@ def test_pairs_are_audio_in_a_manifest_too_and_one_alone_is_refused(cohort):
     pd.testing.assert_frame_equal(CPP().transform(cohort[:2].assign(path=pairs)), CPP().transform(cohort[:2]))
     with pytest.raises(ValueError, match=r"Write \[\(samples, rate\)\]"):
         CPP().transform(pairs[0])
+
+
+@pytest.mark.slow
+def test_a_manifest_of_pairs_serves_a_study_and_a_comparison_of_groups(cohort, tmp_path):
+    data = cohort[:12].assign(path=[vp.Recording(path).read() for path in cohort["path"][:12]], task="a")
+    vp.evaluate(vp.make_model(features=[crest]), data, cv=2, repeats=1).save(tmp_path)
+    assert vp.load_result(tmp_path).predictions["p_healthy"].notna().sum() == 12
+    assert vp.compare_groups(data, features=["cpp"])["p"].notna().any()
+    assert vp.measure_visits(data)["a_cpp_cpps_db"].notna().sum() == 12

@@ -49,6 +49,7 @@ _NAMES = {
         "spread": "F0 SD",
         "range": "F0 range",
         "ppe": "PPE",
+        "modulation_9_14": "Flutter of F0 at 9-14 Hz",
         r"modulation_(\d+)_(\d+)": r"F0 modulation at \1-\2 Hz",
     },
     "timing": {},

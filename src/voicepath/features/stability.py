@@ -69,7 +69,7 @@ class Stability(Family):
         longest = slice(*max(runs(np.isfinite(tracked)), key=lambda run: run[1] - run[0]))
         is_kept, step = np.isfinite(f0[longest]), times[1] - times[0]
         if is_kept.sum() * step < MIN_TREMOR_S:
-            analysis.note(f"no voiced stretch of {MIN_TREMOR_S} s to measure tremor in")
+            analysis.note(f"no voiced stretch of {MIN_TREMOR_S} s to measure modulation in")
             return values
         contour = np.interp(times[longest], times[longest][is_kept], f0[longest][is_kept])
         depths = modulation_depths(contour, step, BANDS_HZ)

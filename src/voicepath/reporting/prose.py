@@ -66,6 +66,7 @@ def methods(study: dict[str, Any]) -> str:
         else f"Performance was estimated by {study['protocol']} (seed {study['random_state']}).",
         _separation(study),
         target.words.statement.format(**study),
+        "AUC and UAR are means over the classes, each against the rest." if len(study.get("classes") or ()) > 2 else "",
         f"Metrics {'are given' if 'sets' in study else 'were averaged over repeats,'} with 95% intervals from 1,000 "
         "bootstrap samples of speakers; these leave out the variance of training.",
     ]

@@ -8,6 +8,11 @@ import pandas as pd
 from voicepath.datasets.visits import Counts
 from voicepath.stats.cutoffs import N_FOLDS, N_REPEATS, N_RESAMPLES
 
+_TIMING = (
+    "Timing was measured with the pauses in place. A pause lasted 0.25 s or more, and syllables were counted as voiced "
+    "peaks of intensity."
+)
+
 
 def methods(counts: Counts, tables: Mapping[str, pd.DataFrame], about: Mapping[str, Any]) -> str:
     """A paragraph to paste into a paper, on the analyses in `tables`.
@@ -23,6 +28,7 @@ def methods(counts: Counts, tables: Mapping[str, pd.DataFrame], about: Mapping[s
         about["segmented"] and "Recordings that named no task were segmented automatically into vowels and speech.",
         "A vowel's value was the mean over its takes, less the silence around them.",
         about["speech"] and "The speech of a visit was joined, less its pauses.",
+        _TIMING if "timing" in about["families"] else "",
         about["indices"] and "AVQI (03.01 and 02.03) and ABI were taken from the longest /a/ and the speech.",
         "Tasks were analysed apart, and each person counted once in each test.",
     ]

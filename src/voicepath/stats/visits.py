@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from voicepath.audio.inputs import describe_rows
+from voicepath.audio.inputs import as_manifest, describe_rows
 from voicepath.clinical.measures import CPPS, measure_names
 from voicepath.clinical.measuring import INDICES, Panel, TaskMeasures, VisitMeasures, measure_each
 from voicepath.clinical.table import INDEX_NAMES
@@ -61,7 +61,7 @@ def measure_takes(data: pd.DataFrame, features: Sequence[Family | str]) -> Measu
     Vowels and speech are measured as `measure_visits` does, with AVQI and ABI where a visit has both. Any other task,
     such as a cough, is measured row by row.
     """
-    rows = with_visits(data.reset_index(drop=True))
+    rows = with_visits((as_manifest(data) if "path" in data else data).reset_index(drop=True))
     if is_table_of_visits(rows):
         return _of_table(rows, features)
     is_other = np.array([task.kind in (Kind.OTHER, Kind.GLIDE) for task in tasks_of(rows)], bool)

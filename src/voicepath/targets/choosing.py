@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_regressor
 
+from voicepath.audio.inputs import as_manifest
 from voicepath.datasets.ratings import holds_numbers
 from voicepath.errors import ManifestError, VoicepathWarning, suggestion
 from voicepath.targets.base import Target
@@ -72,6 +73,7 @@ class TargetColumn(NamedTuple):
             columns = list(map(str, data.columns))
             advice = f"Name one of {columns} with {words.argument}= or --{words.argument}."
             raise ManifestError(f"There is no {name!r} column.{suggestion(name, columns)} {advice}")
+        data = as_manifest(data) if "path" in data else data  # so that each array becomes a Recording once
         data = data.assign(**{name: self.kind.read(data[name], warn=True)})
         is_missing = data[name].isna()
         if is_missing.any():

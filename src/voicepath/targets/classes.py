@@ -135,7 +135,7 @@ class Classes(Target):
             return METRICS
         metrics = METRICS | {"macro_f1": "Macro F1"}
         if self.positive.any():
-            metrics["f1"] = "F1, positive or not"
+            metrics["f1"] = "F1 of positive against negative"
         for name in self._names_in_metrics:
             metrics |= {f"{metric}_of_{name}": f"{words}, {name}" for metric, words in OF_EACH_CLASS.items()}
         return metrics
